@@ -1,0 +1,1 @@
+//! The dbso coordinator: the search, its scheduler and its run store.

@@ -1,0 +1,27 @@
+//! The subcommands, grouped by what they work on.
+
+mod cluster;
+mod data;
+mod model;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Cluster(cluster::Command),
+    #[command(flatten)]
+    Model(model::Command),
+    #[command(flatten)]
+    Data(data::Command),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Cluster(command) => command.run(),
+            Self::Model(command) => command.run(),
+            Self::Data(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Options that several commands share, and how they become settings.
+//!
+//! Each group serialises to the TOML section that it overrides.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use dbso_common::Settings;
+use serde::Serialize;
+use toml::Table;
+
+/// Which columns and values mean what.
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Columns")]
+pub struct ColumnOptions {
+    /// The column that tells normal rows from attacks
+    #[arg(long, value_name = "COLUMN")]
+    pub label: Option<String>,
+    /// A label value that means normal (repeatable)
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub normal: Vec<String>,
+    /// The column that names each attack's type
+    #[arg(long, value_name = "COLUMN")]
+    pub attack_type: Option<String>,
+    /// A column that is not a feature (repeatable)
+    #[arg(long, value_name = "COLUMN")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// A column that is a feature although it looks like a leak (repeatable)
+    #[arg(long, value_name = "COLUMN")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// Take rows without a label as normal
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub assume_normal: bool,
+}
+
+/// Where settings come from, besides their own options.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings")]
+pub struct ConfigOptions {
+    /// A TOML file of settings, such as a run's config.toml; options override it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Any one setting, such as training.rate=0.003 (repeatable)
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+}
+
+impl ConfigOptions {
+    /// The recipe's defaults, under the file, under `--set`, under the `options`.
+    pub fn settings(&self, options: impl IntoIterator<Item = Table>) -> anyhow::Result<Settings> {
+        let file = self.config.iter().map(|path| {
+            let read = || Ok::<Table, anyhow::Error>(std::fs::read_to_string(path)?.parse()?);
+            read().with_context(|| format!("cannot read the settings in {}", path.display()))
+        });
+        let single = self.set.iter().map(|assignment| {
+            let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+            // The shell eats the quotes that TOML wants around a word.
+            let word = format!("{name}={}", toml::Value::from(value.trim()));
+            let parsed = assignment.parse().or_else(|_| word.parse());
+            parsed.with_context(|| format!("cannot read --set {assignment}"))
+        });
+        let layers: Vec<Table> = file.chain(single).collect::<anyhow::Result<_>>()?;
+        Ok(Settings::from_layers(layers.into_iter().chain(options))?)
+    }
+}
+
+/// What to train on, and how.
+#[derive(clap::Args)]
+pub struct TrainingOptions {
+    /// Training files, read as one table
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    train: Vec<PathBuf>,
+    /// Use simulated network flows in place of files
+    #[arg(long, conflicts_with = "train")]
+    demo: bool,
+    /// Decides the split, the search and the weights [default: 0]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// The set of defaults [default: robust]
+    #[arg(long, value_parser = ["robust", "paper"])]
+    recipe: Option<String>,
+    /// The share of normal rows that may raise an alert [default: 0.03]
+    #[arg(long, value_name = "RATE")]
+    false_alarms: Option<f64>,
+    /// How rows are held out [default: time for normal-only data or a window, else random]
+    #[arg(long, value_parser = ["random", "time"])]
+    split: Option<String>,
+    /// Smooth scores over the last N rows [default: 1]
+    #[arg(long, value_name = "N")]
+    window: Option<usize>,
+    #[command(flatten)]
+    columns: ColumnOptions,
+    #[command(flatten)]
+    config: ConfigOptions,
+}
+
+impl TrainingOptions {
+    /// The settings in force, with a command's own options as `more` layers on top.
+    pub fn settings(&self, more: impl IntoIterator<Item = Table>) -> anyhow::Result<Settings> {
+        let own = [
+            layer("seed", self.seed)?,
+            layer("recipe", &self.recipe)?,
+            layer("files.train", (!self.train.is_empty()).then_some(&self.train))?,
+            layer("files.demo", self.demo.then_some(true))?,
+            layer("data", &self.columns)?,
+            layer("data.split", &self.split)?,
+            layer("training.false_alarms", self.false_alarms)?,
+            layer("training.window", self.window)?,
+        ];
+        self.config.settings(own.into_iter().chain(more))
+    }
+}
+
+/// A layer of settings that gives the dotted `name` this `value`; empty if the value is `None`.
+pub fn layer(name: &str, value: impl Serialize) -> anyhow::Result<Table> {
+    let (sections, key) = name.rsplit_once('.').unwrap_or(("", name));
+    let innermost = Table::try_from(std::collections::BTreeMap::from([(key, value)]))
+        .with_context(|| format!("bad setting: {name}"))?;
+    let sections = sections.rsplit('.').filter(|section| !section.is_empty());
+    Ok(sections
+        .fold(innermost, |inner, section| Table::from_iter([(section.to_owned(), inner.into())])))
+}
