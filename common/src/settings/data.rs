@@ -29,6 +29,12 @@ pub struct DataSettings {
     pub attack_type: Option<String>,
     pub ignore: Vec<String>,
     pub keep: Vec<String>,
+    /// Columns whose numbers are codes, not quantities.
+    pub categories: Vec<String>,
+    /// Further words that stand for a missing number, such as a historian's `Bad`.
+    pub missing: Vec<String>,
+    /// A text column keeps at most this many values; the rarer ones are pooled.
+    pub most_categories: usize,
     /// Take rows without a label as normal.
     pub assume_normal: bool,
     pub scaling: Scaling,
@@ -38,13 +44,15 @@ pub struct DataSettings {
     pub validation: f64,
     /// The share of normal rows that only sets thresholds.
     pub calibration: f64,
+    /// The search trains and validates on about this many rows; 0 means on all.
+    pub sample: usize,
 }
 
 impl DataSettings {
     pub fn defaults(recipe: Recipe) -> Self {
-        let (scaling, calibration) = match recipe {
-            Recipe::Robust => (Scaling::Rank, 0.1),
-            Recipe::Paper => (Scaling::MinMax, 0.0),
+        let (scaling, calibration, sample) = match recipe {
+            Recipe::Robust => (Scaling::Rank, 0.1, 250_000),
+            Recipe::Paper => (Scaling::MinMax, 0.0, 0),
         };
         Self {
             label: None,
@@ -52,15 +60,20 @@ impl DataSettings {
             attack_type: None,
             ignore: Vec::new(),
             keep: Vec::new(),
+            categories: Vec::new(),
+            missing: Vec::new(),
+            most_categories: 100,
             assume_normal: false,
             scaling,
             split: None,
             validation: 0.2,
             calibration,
+            sample,
         }
     }
 
     pub(super) fn check(&self) -> Result<(), SettingsError> {
+        within("data.most_categories", self.most_categories, 1..=4096)?;
         within("data.validation", self.validation, 0.01..=0.5)?;
         within("data.calibration", self.calibration, 0.0..=0.4)
     }

@@ -1,12 +1,18 @@
 //! Commands that read or fetch data files.
 
+mod inspect;
+
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Inspect(inspect::Inspect),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Inspect(command) => command.run().map(|()| ExitCode::SUCCESS),
+        }
     }
 }

@@ -1,0 +1,201 @@
+//! JSON Lines: one object a line, whose keys are the columns.
+//!
+//! Values are spelled as in Zeek's tab-separated logs, so that both forms of a log read alike: a
+//! nested key is `outer.inner`, an array is joined by commas, and `null` or no key is `-`.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+use serde::de::{Deserializer as _, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::delimited::Dialect;
+use super::header::{Declared, Format, Header};
+use super::limits::{DEEPEST_JSON, MOST_COLUMNS, too_long, too_many_columns};
+use super::lines::{Line, LineKind};
+use super::rows::{Fault, Rows, Slot};
+
+/// An outer key is repeated in the name of each inner one, which must not multiply its size.
+const LONGEST_NESTED_KEY: usize = 1024;
+
+pub(super) fn header(file: &str, columns: Vec<(String, Declared)>) -> Header {
+    Header::new(file, Format::Json, Dialect::UNUSED, columns)
+        .expect("keys are counted as they come")
+}
+
+/// Splits the `lines` of `text` into cells, under a header of the keys that these lines have.
+pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
+    let mut found = Found { text: &text, ..Found::default() };
+    let mut ends = Vec::with_capacity(lines.len());
+    let mut faults = Vec::new();
+    for (row, line) in lines.iter().enumerate() {
+        let (cells, columns) = (found.cells.len(), found.columns.len());
+        if let Err(cause) = found.add_line(line) {
+            found.cells.truncate(cells);
+            for (name, _) in found.columns.drain(columns..) {
+                found.by_name.remove(&name);
+            }
+            faults.push(Fault { row, cause });
+        }
+        ends.push(found.cells.len());
+    }
+    let Found { columns, cells, mut copied, .. } = found;
+    text.append(&mut copied);
+    let width = columns.len();
+    let mut slots = vec![Slot::appended(&mut text, b"-"); lines.len() * width];
+    let mut start = 0;
+    for (row, end) in ends.into_iter().enumerate() {
+        for &(column, slot) in &cells[start..end] {
+            slots[row * width + column] = slot;
+        }
+        start = end;
+    }
+    let numbers = lines.iter().map(|line| line.number).collect();
+    Rows::new(Arc::new(header(file, columns)), text, slots, numbers, faults)
+}
+
+/// The keys and values of a block so far.
+#[derive(Default)]
+struct Found<'a> {
+    text: &'a [u8],
+    columns: Vec<(String, Declared)>,
+    by_name: HashMap<String, usize>,
+    /// Lines tend to have their keys in the same order, so this column is tried first.
+    next_column: usize,
+    cells: Vec<(usize, Slot)>,
+    /// Values that the text does not hold as they are. They will follow it.
+    copied: Vec<u8>,
+}
+
+impl<'a> Found<'a> {
+    fn add_line(&mut self, line: &Line) -> Result<(), String> {
+        if line.kind == LineKind::TooLong {
+            return Err(too_long());
+        }
+        let text = str::from_utf8(&self.text[line.range.clone()])
+            .map_err(|_| "the line is not UTF-8 text, as JSON must be")?;
+        self.next_column = 0;
+        self.add_object(text.trim_start_matches('\u{feff}'), "", 1).map_err(|error| {
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            format!(
+                "cannot read one JSON object from the line: {cause}, at byte {}",
+                error.column()
+            )
+        })
+    }
+
+    fn add_object(&mut self, json: &'a str, prefix: &str, depth: usize) -> serde_json::Result<()> {
+        check_depth(depth)?;
+        let mut parser = serde_json::Deserializer::from_str(json);
+        parser.deserialize_map(Object { found: self, prefix, depth })?;
+        parser.end()
+    }
+
+    fn add(&mut self, name: &str, json: &'a str, depth: usize) -> serde_json::Result<()> {
+        if json.starts_with('{') {
+            return self.add_object(json, &format!("{name}."), depth + 1);
+        }
+        let column = self.column(name)?;
+        if json.starts_with('[') {
+            self.columns[column].1 = Declared::Text;
+        }
+        let slot = match spelled(json, depth)? {
+            None => return Ok(()),
+            Some(Cow::Borrowed(value)) => {
+                let start = value.as_ptr().addr() - self.text.as_ptr().addr();
+                Slot::text(start, start + value.len())
+            }
+            Some(Cow::Owned(value)) => {
+                let start = self.text.len() + self.copied.len();
+                self.copied.extend(value.as_bytes());
+                Slot::text(start, start + value.len())
+            }
+        };
+        self.cells.push((column, slot));
+        Ok(())
+    }
+
+    fn column(&mut self, name: &str) -> serde_json::Result<usize> {
+        let column = match self.columns.get(self.next_column) {
+            Some((next, _)) if next == name => self.next_column,
+            _ => match self.by_name.get(name) {
+                Some(&column) => column,
+                None if self.columns.len() == MOST_COLUMNS => {
+                    return Err(Error::custom(too_many_columns()));
+                }
+                None => {
+                    self.by_name.insert(name.to_owned(), self.columns.len());
+                    self.columns.push((name.to_owned(), Declared::Nothing));
+                    self.columns.len() - 1
+                }
+            },
+        };
+        self.next_column = column + 1;
+        Ok(column)
+    }
+}
+
+fn check_depth(depth: usize) -> serde_json::Result<()> {
+    if depth <= DEEPEST_JSON {
+        return Ok(());
+    }
+    Err(Error::custom(format!("it is nested deeper than {DEEPEST_JSON}, which is the limit")))
+}
+
+/// A value as a cell, or `None` for `null`.
+fn spelled(json: &str, depth: usize) -> serde_json::Result<Option<Cow<'_, str>>> {
+    Ok(Some(match json.as_bytes()[0] {
+        b'n' => return Ok(None),
+        b'"' if json.contains('\\') => serde_json::from_str::<String>(json)?.into(),
+        b'"' => json[1..json.len() - 1].into(),
+        b'[' | b'{' => {
+            check_depth(depth + 1)?;
+            let items: Vec<&RawValue> = if json.starts_with('[') {
+                serde_json::from_str(json)?
+            } else {
+                let object: std::collections::BTreeMap<String, _> = serde_json::from_str(json)?;
+                object.into_values().collect()
+            };
+            let mut joined = String::new();
+            for (index, item) in items.into_iter().enumerate() {
+                joined.push_str(if index == 0 { "" } else { "," });
+                joined.push_str(spelled(item.get(), depth + 1)?.as_deref().unwrap_or("-"));
+            }
+            joined.into()
+        }
+        _ => json.into(),
+    }))
+}
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Object<'f, 'a> {
+    found: &'f mut Found<'a>,
+    prefix: &'f str,
+    depth: usize,
+}
+
+impl<'a> Visitor<'a> for Object<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some((Key(key), value)) = map.next_entry::<Key<'a>, &'a RawValue>()? {
+            let name =
+                if self.prefix.is_empty() { key } else { [self.prefix, &key].concat().into() };
+            if self.depth > 1 && name.len() > LONGEST_NESTED_KEY {
+                return Err(Error::custom("a nested key is longer than 1024 bytes, the limit"));
+            }
+            self.found.add(&name, value.get(), self.depth).map_err(Error::custom)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! The header of a Zeek log in its tab-separated form.
+
+use super::delimited::{Dialect, Quotes};
+use super::header::{Declared, Format, Header, Heading, Sample};
+use super::limits::MOST_COLUMNS;
+
+pub(super) const FIELDS: &[u8] = b"#fields";
+
+/// Whether a text that starts with `#` lines is a Zeek log.
+pub(super) fn is_log(sample: Sample<'_>) -> bool {
+    let mut remarks = sample.lines().take_while(|(line, _)| line.starts_with(b"#"));
+    remarks.any(|(line, _)| line.starts_with(FIELDS))
+}
+
+/// Reads the first `#fields` line, and the `#types` line if that is there too.
+pub(super) fn heading(sample: Sample<'_>) -> Result<Heading, String> {
+    let mut lines = sample.lines().skip_while(|(line, _)| !line.starts_with(FIELDS));
+    let (line, length) = lines.next().unwrap_or_default();
+    let Some((&separator, fields)) = line.get(FIELDS.len()..).and_then(<[u8]>::split_first) else {
+        return Err("the #fields line names no fields".into());
+    };
+    let mut dialect = Dialect::new(separator, Quotes::None);
+    dialect.spaced_tail = fields.windows(2).any(|pair| pair == b"  ");
+    let words = |text: &[u8]| -> Vec<String> {
+        let text = String::from_utf8_lossy(text);
+        let words = text.split(char::from(separator)).flat_map(|field| field.split("  "));
+        let words = words.map(str::trim).filter(|word| !word.is_empty());
+        words.take(MOST_COLUMNS + 1).map(String::from).collect()
+    };
+    let types = lines.next().and_then(|(line, _)| line.strip_prefix(b"#types"));
+    let mut types = words(types.unwrap_or_default()).into_iter().map(|name| match name.as_str() {
+        "time" => Declared::Time,
+        "addr" | "subnet" | "set[addr]" | "vector[addr]" => Declared::Address,
+        "count" | "int" | "double" | "interval" => Declared::Number,
+        _ => Declared::Text,
+    });
+    let columns: Vec<_> = (words(fields).into_iter())
+        .map(|name| (name, types.next().unwrap_or(Declared::Nothing)))
+        .collect();
+    if columns.is_empty() {
+        return Err("the #fields line names no fields".into());
+    }
+    Ok(Heading { header: Header::new(sample.file, Format::Zeek, dialect, columns)?, length })
+}

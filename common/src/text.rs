@@ -1,0 +1,75 @@
+//! Text from users' files: how it is compared, and how it is shown safely.
+
+use std::borrow::Cow;
+
+/// Messages cut a value after this many characters.
+const LONGEST_QUOTE: usize = 60;
+/// Messages list at most this many values.
+const LONGEST_LIST: usize = 12;
+
+/// Whether a terminal would act on `character`, or reorder the line for it, rather than show it.
+pub fn is_control(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with its control characters written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for character in text.chars() {
+        if is_control(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown.into()
+}
+
+/// A name or value as a message quotes it.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("`{}...`", printable(&text[..end])),
+        None => format!("`{}`", printable(text)),
+    }
+}
+
+/// Names or values as a message lists them.
+pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut texts = texts.into_iter();
+    let shown: Vec<_> = texts.by_ref().take(LONGEST_LIST).map(|t| quoted(t.as_ref())).collect();
+    match texts.count() {
+        0 if shown.is_empty() => "none".to_owned(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// `text` without the spaces, visible or not, and byte-order marks around it.
+pub(crate) fn trimmed(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
+}
+
+/// What two spellings of a column name share: `Src Bytes` is `src_bytes`.
+pub(crate) fn name_key(name: &str) -> String {
+    let kept = trimmed(name).chars().filter(|&c| !c.is_whitespace() && !"_-.".contains(c));
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminal_gets_no_control_characters() {
+        assert_eq!(quoted("a\u{1b}[2J\n\u{202e}é"), "`a\\u{1b}[2J\\n\\u{202e}é`");
+    }
+
+    #[test]
+    fn long_values_and_lists_are_cut() {
+        assert_eq!(quoted(&"é".repeat(100)).chars().count(), LONGEST_QUOTE + 5);
+        assert!(listed(["a"; 20]).ends_with("`a` and 8 more"));
+    }
+}
