@@ -2,39 +2,56 @@
 //!
 //! Each group serialises to the TOML section that it overrides.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use dbso_common::Settings;
+use dbso_common::{Encoder, LabelledRows, Settings, read_labelled};
 use serde::Serialize;
 use toml::Table;
+
+/// Which column and values tell normal rows from attacks.
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Columns")]
+pub struct LabelOptions {
+    /// The column that tells normal rows from attacks
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// A label value that means normal (repeatable)
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    normal: Vec<String>,
+    /// The column that names each attack's type
+    #[arg(long, value_name = "COLUMN")]
+    attack_type: Option<String>,
+    /// Take rows without a label as normal
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    assume_normal: bool,
+}
+
+impl LabelOptions {
+    /// Reads `path` for a trained model.
+    pub fn read(&self, path: &Path, encoder: &Encoder) -> anyhow::Result<LabelledRows> {
+        let settings = Settings::from_layers([layer("data", self)?])?;
+        Ok(read_labelled(path, encoder, &settings.data)?)
+    }
+}
 
 /// Which columns and values mean what.
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnOptions {
-    /// The column that tells normal rows from attacks
-    #[arg(long, value_name = "COLUMN")]
-    pub label: Option<String>,
-    /// A label value that means normal (repeatable)
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub normal: Vec<String>,
-    /// The column that names each attack's type
-    #[arg(long, value_name = "COLUMN")]
-    pub attack_type: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    labels: LabelOptions,
     /// A column that is not a feature (repeatable)
     #[arg(long, value_name = "COLUMN")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub ignore: Vec<String>,
+    ignore: Vec<String>,
     /// A column that is a feature although it looks like a leak (repeatable)
     #[arg(long, value_name = "COLUMN")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub keep: Vec<String>,
-    /// Take rows without a label as normal
-    #[arg(long)]
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub assume_normal: bool,
+    keep: Vec<String>,
 }
 
 /// Where settings come from, besides their own options.

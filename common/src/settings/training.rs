@@ -4,23 +4,46 @@ use serde::{Deserialize, Serialize};
 
 use super::{Recipe, SettingsError, within};
 
+const PRETRAIN_EPOCHS: usize = 5;
+const FINETUNE_EPOCHS: usize = 10;
+const GUARD_EPOCHS: usize = 10;
+/// The most rows that scores can be averaged over.
+pub const MOST_WINDOW: usize = 10_000;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TrainingSettings {
-    /// Rows in a batch, a multiple of 16.
+    /// Rows in a batch. Multiples of 64 are fastest.
     pub batch: usize,
     /// Adam's learning rate.
     pub rate: f64,
+    /// The rate falls linearly to zero over this last share of each stage.
+    pub decay: f64,
     /// Epochs for each layer; by default 5, and more on small data.
     pub pretrain_epochs: Option<usize>,
     /// Epochs for the whole stack; by default 10, and more on small data.
     pub finetune_epochs: Option<usize>,
+    /// Epochs for the guard; by default 10, and more on small data.
+    pub guard_epochs: Option<usize>,
+    /// The final model is trained anew on all but the calibration rows, for this many times the
+    /// steps of a trial. With 0 it is the trial's own.
+    pub refit: f64,
     /// ρ, the mean activation that the sparsity penalty pulls towards.
     pub sparsity_target: f64,
     /// β, the weight of the sparsity penalty.
     pub sparsity_weight: f64,
     /// λ, the decay of the head's weights.
     pub head_decay: f64,
+    /// The share of each fine-tuning batch that gets Gaussian noise.
+    pub noisy_rows: f64,
+    /// A noisy row's standard deviation is drawn from 0 up to the root of this.
+    pub most_noise_variance: f64,
+    /// The share of each batch in which cells are blanked.
+    pub blank_rows: f64,
+    /// Give the softmax a class for each attack type, in place of one for all attacks.
+    pub attack_types: bool,
+    /// Add the novelty guard.
+    pub guard: bool,
     /// The share of normal rows that may raise an alert. Without it the larger probability wins.
     pub false_alarms: Option<f64>,
     /// Scores are averaged over this many consecutive rows.
@@ -29,42 +52,80 @@ pub struct TrainingSettings {
 
 impl TrainingSettings {
     pub fn defaults(recipe: Recipe) -> Self {
-        Self {
+        let paper = Self {
             batch: 128,
             rate: 0.01,
+            decay: 0.0,
             pretrain_epochs: None,
             finetune_epochs: None,
+            guard_epochs: None,
+            refit: 0.0,
             sparsity_target: 0.05,
             sparsity_weight: 0.05,
             head_decay: 1e-4,
-            false_alarms: (recipe == Recipe::Robust).then_some(0.03),
+            noisy_rows: 0.0,
+            most_noise_variance: 0.7,
+            blank_rows: 0.0,
+            attack_types: false,
+            guard: false,
+            false_alarms: None,
             window: 1,
+        };
+        match recipe {
+            Recipe::Paper => paper,
+            Recipe::Robust => Self {
+                decay: 0.5,
+                refit: 3.0,
+                noisy_rows: 0.5,
+                blank_rows: 0.25,
+                attack_types: true,
+                guard: true,
+                false_alarms: Some(0.03),
+                ..paper
+            },
         }
     }
 
     /// Fills in the defaults that depend on the number of training rows.
     pub fn resolve(&mut self, training_rows: usize) {
         let scale = (25_000.0 / training_rows as f64).round().clamp(1.0, 25.0) as usize;
-        self.pretrain_epochs.get_or_insert(5 * scale);
-        self.finetune_epochs.get_or_insert(10 * scale);
+        self.pretrain_epochs.get_or_insert(PRETRAIN_EPOCHS * scale);
+        self.finetune_epochs.get_or_insert(FINETUNE_EPOCHS * scale);
+        self.guard_epochs.get_or_insert(GUARD_EPOCHS * scale);
+    }
+
+    pub fn pretrain_epochs(&self) -> usize {
+        self.pretrain_epochs.unwrap_or(PRETRAIN_EPOCHS)
+    }
+
+    pub fn finetune_epochs(&self) -> usize {
+        self.finetune_epochs.unwrap_or(FINETUNE_EPOCHS)
+    }
+
+    pub fn guard_epochs(&self) -> usize {
+        self.guard_epochs.unwrap_or(GUARD_EPOCHS)
     }
 
     pub(super) fn check(&self) -> Result<(), SettingsError> {
-        within("training.batch", self.batch, 16..=4096)?;
-        if !self.batch.is_multiple_of(16) {
-            let batch = self.batch;
-            return Err(SettingsError(format!(
-                "bad setting: training.batch must be a multiple of 16, not {batch}"
-            )));
-        }
+        within("training.batch", self.batch, 1..=4096)?;
         within("training.rate", self.rate, 1e-6..=10.0)?;
-        within("training.pretrain_epochs", self.pretrain_epochs.unwrap_or(0), 0..=10_000)?;
-        within("training.finetune_epochs", self.finetune_epochs.unwrap_or(1), 1..=10_000)?;
+        within("training.decay", self.decay, 0.0..=1.0)?;
+        within("training.pretrain_epochs", self.pretrain_epochs(), 0..=10_000)?;
+        within("training.finetune_epochs", self.finetune_epochs(), 1..=10_000)?;
+        within("training.guard_epochs", self.guard_epochs(), 1..=10_000)?;
+        within("training.refit", self.refit, 0.0..=100.0)?;
+        within("training.noisy_rows", self.noisy_rows, 0.0..=1.0)?;
+        within("training.most_noise_variance", self.most_noise_variance, 0.0..=100.0)?;
+        within("training.blank_rows", self.blank_rows, 0.0..=1.0)?;
+        if self.guard && self.false_alarms.is_none() {
+            let advice = "bad setting: training.guard needs a budget: add --false-alarms";
+            return Err(SettingsError(advice.to_owned()));
+        }
         within("training.sparsity_target", self.sparsity_target, 0.001..=0.999)?;
         within("training.sparsity_weight", self.sparsity_weight, 0.0..=100.0)?;
         within("training.head_decay", self.head_decay, 0.0..=1.0)?;
         within("training.false_alarms", self.false_alarms.unwrap_or(0.5), 1e-6..=0.5)?;
-        within("training.window", self.window, 1..=10_000)
+        within("training.window", self.window, 1..=MOST_WINDOW)
     }
 }
 
@@ -75,11 +136,13 @@ pub struct FitnessSettings {
     pub alpha: f64,
     /// Q, the variance of the noise in `AC_noise`.
     pub noise_variance: f64,
+    /// Weight `AC_0` towards rare attack types and the guard, in place of plain accuracy.
+    pub weighted: bool,
 }
 
 impl FitnessSettings {
-    pub fn defaults(_recipe: Recipe) -> Self {
-        Self { alpha: 0.5, noise_variance: 0.4 }
+    pub fn defaults(recipe: Recipe) -> Self {
+        Self { alpha: 0.5, noise_variance: 0.4, weighted: recipe == Recipe::Robust }
     }
 
     pub(super) fn check(&self) -> Result<(), SettingsError> {

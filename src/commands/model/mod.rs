@@ -1,12 +1,26 @@
 //! Commands that make, judge or convert one model.
 
+mod calibrate;
+mod evaluate;
+mod train;
+
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Train(train::Args),
+    Evaluate(evaluate::Args),
+    Calibrate(calibrate::Args),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        dbso_sdae::instruction_set()?;
+        match self {
+            Self::Train(args) => train::run(args),
+            Self::Evaluate(args) => evaluate::run(args),
+            Self::Calibrate(args) => calibrate::run(args),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,191 @@
+//! Merges the classifier's and the guard's signals into one score.
+//!
+//! Each signal becomes its surprise, less what its share of the budget costs, and the larger wins.
+//! A threshold from clean rows is wrong for noisy ones, so the surprise is measured among normal
+//! rows in a like state: two ladders lead away from the clean state, one along the row's own noise
+//! level and one along its share of blanks.
+
+use dbso_common::Cells;
+use serde::{Deserialize, Serialize};
+
+use super::Surprise;
+use crate::kernels::{Noise, Strip};
+use crate::loader::Faults;
+use crate::signals::{Reader, Signals};
+
+/// Faulty copies of normal rows that set each rung.
+const ROWS_PER_RUNG: usize = 3072;
+const NOISE_RUNGS: usize = 6;
+const BLANK_RUNGS: usize = 3;
+/// The noise ladder spans standard deviations from 1 down to this, evenly in their logarithm.
+const LEAST_DEVIATION: f32 = 0.01;
+const MOST_BLANK: f32 = 0.6;
+/// All but this share of clean normal rows stand on the clean rung.
+const OFF_CLEAN_RUNG: f64 = 0.002;
+/// The classifier's possible shares of the budget.
+const SHARES: [f32; 5] = [1.0 / 3.0, 0.5, 0.7, 0.85, 0.95];
+/// The share of known attacks that may be given up to leave the guard more of the budget.
+const TOLERANCE: f64 = 0.003;
+
+/// What each network makes of a row. The larger is its score.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Parts {
+    pub classifier: f32,
+    pub guard: f32,
+}
+
+impl Parts {
+    pub fn score(self) -> f32 {
+        self.classifier.max(self.guard)
+    }
+
+    fn towards(self, other: Self, share: f32) -> Self {
+        Self {
+            classifier: self.classifier + share * (other.classifier - self.classifier),
+            guard: self.guard + share * (other.guard - self.guard),
+        }
+    }
+}
+
+/// The signals of normal rows in one state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rung {
+    /// The noise level or share of blanks at which this rung alone applies.
+    pub at: f32,
+    pub classifier: Surprise,
+    pub guard: Surprise,
+    /// `log10` of the classifier's and the guard's shares of the budget.
+    pub offsets: [f32; 2],
+}
+
+impl Rung {
+    fn fit(at: f32, normal: &[Signals], classifier_share: f32) -> Self {
+        Self {
+            at,
+            classifier: Surprise::fit(normal.iter().map(|row| row.classifier)),
+            guard: Surprise::fit(normal.iter().map(|row| row.guard)),
+            offsets: offsets(classifier_share),
+        }
+    }
+
+    fn parts(&self, row: &Signals) -> Parts {
+        Parts {
+            classifier: self.classifier.of(row.classifier) + self.offsets[0],
+            guard: self.guard.of(row.guard) + self.offsets[1],
+        }
+    }
+}
+
+fn offsets(classifier_share: f32) -> [f32; 2] {
+    [classifier_share, 1.0 - classifier_share].map(|share| libm::log10f(share.max(1e-6)))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merger {
+    /// The classifier's share of the budget on clean rows.
+    pub classifier_share: f32,
+    /// Applies up to the noise level `clean.at`, and at no blanks.
+    pub clean: Rung,
+    pub noisy: Vec<Rung>,
+    pub blank: Vec<Rung>,
+}
+
+impl Merger {
+    /// The least share of the budget with which the classifier finds nearly all the known `attacks`
+    /// that it would find with most of it. The rest is the guard's, for attacks that nobody knows.
+    pub fn choose_share(normal: &[Signals], attacks: &[Signals], budget: f64) -> f32 {
+        let threshold = -libm::log10(budget) as f32;
+        let rung = Rung::fit(0.0, normal, 0.5);
+        let found = SHARES.map(|share| {
+            let rung = Rung { offsets: offsets(share), ..rung.clone() };
+            attacks.iter().filter(|row| rung.parts(row).score() >= threshold).count()
+        });
+        let best = found.into_iter().max().unwrap_or(0) as f64;
+        let enough = |count: usize| count as f64 >= best - TOLERANCE * attacks.len() as f64;
+        SHARES[found.into_iter().position(enough).unwrap_or(0)]
+    }
+
+    /// Fits the `normal` rows of `cells`, whose signals are `clean`.
+    pub fn fit(
+        reader: &mut Reader,
+        cells: &Cells,
+        normal: &[u32],
+        clean: &[Signals],
+        classifier_share: f32,
+    ) -> Self {
+        let mut levels: Vec<_> = clean.iter().map(|row| row.noise).collect();
+        let off = (OFF_CLEAN_RUNG * levels.len() as f64) as usize;
+        let (_, &mut quiet, _) = levels.select_nth_unstable_by(off, |a, b| b.total_cmp(a));
+
+        let (set, mut noise) = (reader.set, Noise::new(0, "calibration", &[]));
+        let mut copies = |rungs: usize, fault: fn(Strip) -> Faults| {
+            let count = rungs * ROWS_PER_RUNG;
+            let rows: Vec<_> = (0..count).map(|copy| normal[copy * normal.len() / count]).collect();
+            reader.read_all(cells, &rows, &mut noise, |noise| fault(set.uniform(noise)))
+        };
+        let noisy = copies(NOISE_RUNGS, |draws| Faults {
+            deviation: Some(Strip(draws.0.map(|draw| libm::powf(LEAST_DEVIATION, draw)))),
+            blank: None,
+        });
+        let blank = copies(BLANK_RUNGS, |draws| Faults {
+            blank: Some(Strip(draws.0.map(|draw| draw * MOST_BLANK))),
+            deviation: None,
+        });
+        // Noise blinds the guard long before the classifier.
+        let noisy_share = if classifier_share > 0.0 { SHARES[SHARES.len() - 1] } else { 0.0 };
+        Self {
+            classifier_share,
+            clean: Rung::fit(quiet, clean, classifier_share),
+            noisy: ladder(noisy, |row| row.noise, quiet, noisy_share),
+            blank: ladder(blank, |row| row.blank, 0.0, classifier_share),
+        }
+    }
+
+    pub fn is_sound(&self) -> bool {
+        let rises = |start: f32, ladder: &[Rung]| {
+            [start].into_iter().chain(ladder.iter().map(|rung| rung.at)).is_sorted_by(|a, b| a < b)
+        };
+        let mut rungs = [&self.clean].into_iter().chain(&self.noisy).chain(&self.blank);
+        (0.0..1.0).contains(&self.classifier_share)
+            && rises(self.clean.at, &self.noisy)
+            && rises(0.0, &self.blank)
+            && rungs.all(|rung| rung.classifier.is_sound() && rung.guard.is_sound())
+    }
+
+    pub fn parts(&self, row: &Signals) -> Parts {
+        let quiet = || climb(&self.blank, row, row.blank, 0.0, || self.clean.parts(row));
+        climb(&self.noisy, row, row.noise, self.clean.at, quiet)
+    }
+}
+
+/// Sorts the `rows` whose `level` lies above the ladder's `foot` onto rungs of equal size.
+fn ladder(mut rows: Vec<Signals>, level: fn(&Signals) -> f32, foot: f32, share: f32) -> Vec<Rung> {
+    rows.retain(|row| level(row) > foot);
+    rows.sort_by(|a, b| level(a).total_cmp(&level(b)));
+    let rungs = (rows.len() + ROWS_PER_RUNG / 2) / ROWS_PER_RUNG;
+    let mut ladder: Vec<_> = (0..rungs)
+        .map(|rung| &rows[rung * rows.len() / rungs..(rung + 1) * rows.len() / rungs])
+        .map(|rows| Rung::fit(level(&rows[rows.len() / 2]), rows, share))
+        .collect();
+    ladder.dedup_by_key(|rung| rung.at);
+    ladder
+}
+
+/// Blends the two rungs around `level`. At the ladder's `foot` and below, `ground` applies.
+fn climb(
+    ladder: &[Rung],
+    row: &Signals,
+    level: f32,
+    foot: f32,
+    ground: impl Fn() -> Parts,
+) -> Parts {
+    if level <= foot {
+        return ground();
+    }
+    let (below, above) = ladder.split_at(ladder.partition_point(|rung| rung.at <= level));
+    let (from, lower) =
+        below.last().map_or_else(|| (foot, ground()), |rung| (rung.at, rung.parts(row)));
+    above
+        .first()
+        .map_or(lower, |rung| lower.towards(rung.parts(row), (level - from) / (rung.at - from)))
+}

@@ -1,0 +1,9 @@
+//! From two signals to one score, and from a false-alarm budget to a threshold.
+
+mod merger;
+mod quantiles;
+mod surprise;
+
+pub use merger::{Merger, Parts};
+pub use quantiles::{BudgetError, Quantiles};
+pub use surprise::Surprise;

@@ -1,0 +1,130 @@
+//! How a model does on labelled rows, as they are and under faults.
+
+mod faults;
+mod text;
+
+use dbso_common::{LabelledRows, UNLABELLED};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use faults::Bench;
+pub use faults::Fault;
+
+use crate::Model;
+use crate::kernels::InstructionSetError;
+use crate::metrics::{Confusion, Count, Rates, Tally, roc_auc};
+
+/// The faults that [`evaluate`] tries, and their levels.
+const SWEEP: [(Fault, &[f64]); 3] = [
+    (Fault::Gaussian, &[0.001, 0.01, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]),
+    (Fault::Missing, &[0.1, 0.3]),
+    (Fault::Jitter, &[0.01, 0.1]),
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum EvaluationError {
+    #[error(
+        "no row has a label to compare with: name the column with --label, or use `dbso detect`"
+    )]
+    NoLabels,
+    #[error(transparent)]
+    InstructionSet(#[from] InstructionSetError),
+}
+
+/// A model's figures on one file. Rates are fractions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evaluation {
+    /// The labelled rows, which are all that count.
+    pub rows: u64,
+    pub unlabelled: u64,
+    #[serde(flatten)]
+    pub rates: Rates,
+    pub f1: Option<f64>,
+    pub roc_auc: Option<f64>,
+    /// On attack types that training lacked; `None` if there are none, or no types.
+    pub unseen_detection_rate: Option<f64>,
+    pub confusion: Confusion,
+    /// The budget that set the threshold.
+    pub false_alarms: Option<f64>,
+    pub threshold: f32,
+    pub window: usize,
+    /// Most rows first.
+    pub attack_types: Vec<TypeFigures>,
+    pub faults: Vec<FaultFigures>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TypeFigures {
+    pub name: String,
+    pub rows: u64,
+    pub detection_rate: f64,
+    /// The training data had attack types, but not this one.
+    pub unseen: bool,
+}
+
+/// The mean of 10 draws of one fault.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultFigures {
+    pub fault: Fault,
+    pub level: f64,
+    #[serde(flatten)]
+    pub rates: Rates,
+    /// `D = |AC_0 − AC_Q| / AC_0`
+    pub deviation: f64,
+}
+
+/// Scores `rows`, which the model's encoder has read, on all cores.
+pub fn evaluate(model: &Model, rows: &LabelledRows) -> Result<Evaluation, EvaluationError> {
+    Ok(Bench::new(model, rows)?.evaluate(&SWEEP))
+}
+
+impl Bench<'_> {
+    pub fn evaluate(&self, sweep: &[(Fault, &[f64])]) -> Evaluation {
+        let (model, rows, scores) = (self.model, self.rows, self.clean_scores());
+        let tally = Tally::of(&rows.classes, &scores, model.threshold());
+        let confusion = tally.confusion();
+        let rates = confusion.rates();
+
+        let known = model.attack_types();
+        let is_unseen = |name: &String| !known.is_empty() && !known.contains(name);
+        let named = if rows.has_attack_types() { &rows.attack_types[..] } else { &[] };
+        let types = || named.iter().zip(tally.attacks.iter().copied());
+        let unseen: Count =
+            types().filter(|(name, _)| is_unseen(name)).map(|(_, count)| count).sum();
+        let mut attack_types: Vec<_> = types()
+            .filter_map(|(name, count)| {
+                let (rows, detection_rate) = (count.rows, count.rate()?);
+                Some(TypeFigures {
+                    name: name.clone(),
+                    rows,
+                    detection_rate,
+                    unseen: is_unseen(name),
+                })
+            })
+            .collect();
+        attack_types.sort_by(|a, b| b.rows.cmp(&a.rows).then_with(|| a.name.cmp(&b.name)));
+
+        let levels = sweep
+            .iter()
+            .flat_map(|&(fault, levels)| levels.iter().map(move |&level| (fault, level)));
+        let faults = levels.map(|(fault, level)| {
+            let under = self.under(fault, level);
+            let change = (rates.accuracy - under.accuracy).abs();
+            let deviation = if rates.accuracy > 0.0 { change / rates.accuracy } else { change };
+            FaultFigures { fault, level, rates: under, deviation }
+        });
+        Evaluation {
+            rows: confusion.rows(),
+            unlabelled: rows.classes.iter().filter(|&&class| class == UNLABELLED).count() as u64,
+            rates,
+            f1: confusion.f1(),
+            roc_auc: roc_auc(&rows.classes, &scores),
+            unseen_detection_rate: unseen.rate(),
+            confusion,
+            false_alarms: model.false_alarms(),
+            threshold: model.threshold(),
+            window: model.window(),
+            attack_types,
+            faults: faults.collect(),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! `T = α·AC_noise + η·AC_0`, on the validation rows.
+
+use dbso_common::settings::TrialSettings;
+use dbso_common::{Scores, TrainingData};
+
+use crate::Model;
+use crate::calibration::Parts;
+use crate::kernels::{InstructionSet, Noise, ROWS, Strip};
+use crate::loader::Faults;
+use crate::metrics::{Count, Tally};
+use crate::sensor_faults::with_faults;
+use crate::signals::Reader;
+
+/// Attack types with fewer validation rows are pooled.
+const LEAST_TYPE_ROWS: u64 = 20;
+
+pub fn score(
+    set: InstructionSet,
+    model: &Model,
+    data: &TrainingData,
+    settings: &TrialSettings,
+) -> Scores {
+    let (validation, synthetic) = (&data.split.validation, data.attack_types.is_empty());
+    let faulty;
+    let (cells, rows, classes) = if synthetic {
+        faulty = with_faults(&data.cells, &model.layout, validation, model.window(), settings.seed);
+        (&faulty.0, &Vec::from_iter(0..faulty.1.len() as u32), &faulty.1)
+    } else {
+        (
+            &data.cells,
+            validation,
+            &validation.iter().map(|&row| data.classes[row as usize]).collect(),
+        )
+    };
+    let tally =
+        |signals: &[_], pick| Tally::of(classes, &model.scores(signals, pick), model.threshold());
+
+    let mut reader = Reader::new(set, &model.networks, &model.layout);
+    let clean = reader.read_clean(cells, rows);
+    let whole = tally(&clean, Parts::score);
+    let ac_clean = if settings.fitness.weighted {
+        weighted_accuracy(&whole, &tally(&clean, |parts| parts.guard))
+    } else {
+        whole.confusion().rates().accuracy
+    };
+
+    let deviation = Strip([settings.fitness.noise_variance.sqrt() as f32; ROWS]);
+    let faults = Faults { deviation: Some(deviation), blank: None };
+    let mut noise = Noise::new(settings.seed, "fitness", &[]);
+    let noisy = tally(&reader.read_all(cells, rows, &mut noise, |_| faults), Parts::score);
+    Scores::new(ac_clean, noisy.confusion().rates().accuracy, settings.fitness.alpha)
+}
+
+/// ½ normal rows passed + ¼ detection with attack types weighted equally + ¼ detection by the
+/// guard alone, which is the best sign of how attacks that nobody knows will fare.
+fn weighted_accuracy(whole: &Tally, guard: &Tally) -> f64 {
+    let (common, rare): (Vec<Count>, Vec<Count>) =
+        whole.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
+    let pooled = common.into_iter().chain([rare.into_iter().sum()]);
+    let rates: Vec<_> = pooled.filter_map(Count::rate).collect();
+    let by_type = rates.iter().sum::<f64>() / rates.len().max(1) as f64;
+    let by_guard = guard.confusion().rates().detection_rate.unwrap_or(0.0);
+    0.5 * (1.0 - whole.normal.rate().unwrap_or(0.0)) + 0.25 * by_type + 0.25 * by_guard
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn weighted_accuracy_pools_rare_types_and_values_the_guard() {
+        let tally = |attacks: &[(u64, u64)]| Tally {
+            normal: Count { rows: 100, alerts: 10 },
+            attacks: attacks.iter().map(|&(rows, alerts)| Count { rows, alerts }).collect(),
+        };
+        let whole = tally(&[(980, 980), (15, 5), (5, 0)]);
+        let guard = tally(&[(980, 200), (15, 0), (5, 0)]);
+        let expected = 0.5 * 0.9 + 0.25 * (1.0 + 0.25) / 2.0 + 0.25 * 0.2;
+        assert!((weighted_accuracy(&whole, &guard) - expected).abs() < 1e-12);
+    }
+}

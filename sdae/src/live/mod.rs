@@ -1,0 +1,1 @@
+//! Detection on a stream of rows.

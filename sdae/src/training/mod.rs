@@ -1,0 +1,53 @@
+//! The one trainer. Recipes and baselines differ only in its settings.
+
+mod autoencoder;
+mod backward;
+mod batch;
+mod classifier;
+mod descent;
+mod detector;
+#[cfg(test)]
+mod tests;
+
+use std::sync::atomic::AtomicBool;
+
+use dbso_common::settings::TrainingSettings;
+use dbso_common::{Cells, Individual, Layout};
+
+use crate::kernels::InstructionSet;
+
+/// Why training gave no model.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TrainError {
+    #[error("training was cancelled")]
+    Cancelled,
+    /// The cause lies in the data, the settings or the individual, so it would happen anywhere.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// All that the training of one individual's networks depends on.
+#[derive(Clone, Copy)]
+pub struct Trainer<'a> {
+    pub set: InstructionSet,
+    pub cells: &'a Cells,
+    pub layout: &'a Layout,
+    pub settings: &'a TrainingSettings,
+    pub individual: Individual,
+    pub seed: u64,
+    /// A factor on all epochs.
+    pub effort: f64,
+    pub cancel: &'a AtomicBool,
+}
+
+impl Trainer<'_> {
+    /// The inputs that say which cells are blank. They exist only if training shows them in use.
+    fn flags(&self) -> usize {
+        if self.settings.blank_rows > 0.0 { self.layout.fields().len() } else { 0 }
+    }
+
+    /// The first layer's inputs.
+    fn units(&self) -> usize {
+        self.layout.inputs() + self.flags()
+    }
+}

@@ -1,0 +1,48 @@
+//! `dbso calibrate`
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use dbso_sdae::Model;
+use tracing::info;
+
+use crate::options::LabelOptions;
+use crate::output;
+
+/// Reset a model's thresholds on your own normal traffic
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  dbso calibrate model.safetensors quiet-week.log --out ours.safetensors"
+)]
+pub struct Args {
+    /// A model from `search` or `train`
+    model: PathBuf,
+    /// Normal rows, in order. If it has labels, only the rows labelled normal are used
+    file: PathBuf,
+    /// Where to write the calibrated model
+    #[arg(long, value_name = "MODEL")]
+    out: PathBuf,
+    /// The share of these rows that may raise an alert [default: the model's own]
+    #[arg(long, value_name = "RATE")]
+    false_alarms: Option<f64>,
+    /// Smooth scores over the last N rows [default: the model's own]
+    #[arg(long, value_name = "N")]
+    window: Option<usize>,
+    #[command(flatten)]
+    labels: LabelOptions,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    output::check_destination(&args.out, &[&args.file])?;
+    let model = Model::load(&args.model)?;
+    let rows = args.labels.read(&args.file, model.encoder())?;
+    let read = rows.classes.len();
+    let model = model
+        .calibrate(rows, args.false_alarms, args.window)
+        .with_context(|| format!("cannot calibrate on {}", args.file.display()))?;
+    model.save(&args.out)?;
+    let (normal, threshold) = (model.calibration_rows(), model.threshold());
+    info!("{normal} normal rows of {read} set the threshold to {threshold}");
+    info!("wrote {}", args.out.display());
+    Ok(())
+}
