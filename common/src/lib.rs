@@ -6,6 +6,7 @@ pub mod dataset;
 pub mod demo;
 pub mod encoder;
 mod error;
+pub mod fetch;
 pub mod individual;
 mod known;
 pub mod random;

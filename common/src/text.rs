@@ -47,6 +47,14 @@ pub fn listed(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     }
 }
 
+/// `text` as one word of a command that we print for the user to run.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "+-./:=_".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", printable(text).replace('\'', r"'\''"))
+}
+
 /// `text` without the spaces, visible or not, and byte-order marks around it.
 pub(crate) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
@@ -65,6 +73,12 @@ mod tests {
     #[test]
     fn a_terminal_gets_no_control_characters() {
         assert_eq!(quoted("a\u{1b}[2J\n\u{202e}é"), "`a\\u{1b}[2J\\n\\u{202e}é`");
+    }
+
+    #[test]
+    fn a_shell_gets_one_word() {
+        assert_eq!(shell_word("data/KDDTrain+.txt"), "data/KDDTrain+.txt");
+        assert_eq!(shell_word("it's $(here)"), r"'it'\''s $(here)'");
     }
 
     #[test]

@@ -45,7 +45,7 @@ struct Report(Inspection);
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(table) = self;
-        let layout = table.layout.as_ref().map(|name| format!(" in the {name} layout"));
+        let layout = table.layout.as_ref().map(|name| format!(", with the columns of {name}"));
         writeln!(f, "{}{}", table.format, layout.unwrap_or_default())?;
         writeln!(f, "{}\n{}", table.row_counts(), table.label_rule())?;
         let names = table.columns.iter().map(|column| &column.name);

@@ -1,5 +1,6 @@
 //! Commands that read or fetch data files.
 
+mod fetch;
 mod inspect;
 
 use std::process::ExitCode;
@@ -7,12 +8,14 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Inspect(inspect::Inspect),
+    Fetch(fetch::Fetch),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Inspect(command) => command.run().map(|()| ExitCode::SUCCESS),
+            Self::Fetch(command) => command.run().map(|()| ExitCode::SUCCESS),
         }
     }
 }
