@@ -8,7 +8,7 @@ const LONGEST_QUOTE: usize = 60;
 const LONGEST_LIST: usize = 12;
 
 /// Whether a terminal would act on `character`, or reorder the line for it, rather than show it.
-pub fn is_control(character: char) -> bool {
+fn is_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -55,6 +55,40 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", printable(text).replace('\'', r"'\''"))
 }
 
+/// Appends `text` as a CSV cell that stays text in a spreadsheet and on a terminal.
+pub fn push_csv_cell(out: &mut Vec<u8>, text: &str) {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._:/ ".contains(&byte);
+    if text.bytes().all(is_plain) || text == "-" || text.parse().is_ok_and(f64::is_finite) {
+        return out.extend(text.as_bytes());
+    }
+    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
+    let guard = |part: &str| {
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        if is_formula { format!("'{part}") } else { part.to_owned() }
+    };
+    let cell = printable(text).split(';').map(guard).collect::<Vec<_>>().join(";");
+    if cell.contains([',', ';', '"']) {
+        out.extend(format!("\"{}\"", cell.replace('"', "\"\"")).as_bytes());
+    } else {
+        out.extend(cell.as_bytes());
+    }
+}
+
+/// Appends `text` as a JSON string, escaping also the control characters that JSON allows.
+pub fn push_json_string(out: &mut Vec<u8>, text: &str) {
+    let start = out.len();
+    serde_json::to_writer(&mut *out, text).expect("a vector takes any bytes");
+    if text.contains(is_control) {
+        for character in String::from_utf8_lossy(&out.split_off(start)).chars() {
+            if is_control(character) {
+                out.extend(format!("\\u{:04x}", u32::from(character)).as_bytes());
+            } else {
+                out.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+        }
+    }
+}
+
 /// `text` without the spaces, visible or not, and byte-order marks around it.
 pub(crate) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
@@ -73,6 +107,32 @@ mod tests {
     #[test]
     fn a_terminal_gets_no_control_characters() {
         assert_eq!(quoted("a\u{1b}[2J\n\u{202e}é"), "`a\\u{1b}[2J\\n\\u{202e}é`");
+    }
+
+    #[test]
+    fn a_spreadsheet_gets_no_formula() {
+        for (text, expected) in [
+            ("10.0.0.1", "10.0.0.1"),
+            ("-1.5e3", "-1.5e3"),
+            ("-", "-"),
+            ("=1+1", "'=1+1"),
+            ("-2+3", "'-2+3"),
+            (" @SUM(A1,\"x\")", "\"' @SUM(A1,\"\"x\"\")\""),
+            ("a;=b", "\"a;'=b\""),
+            ("\t=1\n", "\\t=1\\n"),
+        ] {
+            let mut out = Vec::new();
+            push_csv_cell(&mut out, text);
+            assert_eq!(String::from_utf8(out).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn json_keeps_the_text_and_shows_no_control_character() {
+        let (text, mut out) = ("\"é\u{1b}\u{7f}\u{9b}\u{202e}", Vec::new());
+        push_json_string(&mut out, text);
+        assert_eq!(serde_json::from_slice::<String>(&out).unwrap(), text);
+        assert!(!String::from_utf8(out).unwrap().contains(is_control));
     }
 
     #[test]

@@ -89,18 +89,20 @@ impl RawTable {
             columns.push(report);
         }
         features.sort_by_key(|feature| feature.place);
-        let headerless = headers.iter().find(|header| !header.named);
-        let conventions = Conventions {
-            headerless: headerless.map(|header| header.names().to_vec()).unwrap_or_default(),
-            label: labels.rule.clone(),
-            missing: settings.missing.clone(),
-        };
         let mut formats: Vec<_> = headers.iter().map(|header| header.format()).collect();
         formats.dedup();
         let inspection = Inspection {
             format: formats.into_iter().map(Format::name).collect::<Vec<_>>().join(", "),
             layout: layout.map(|layout| layout.name.clone()),
             ..summary(&labels, columns)
+        };
+        let Inspection { normal, attacks, .. } = inspection;
+        let headerless = headers.iter().find(|header| !header.named);
+        let conventions = Conventions {
+            headerless: headerless.map(|header| header.names().to_vec()).unwrap_or_default(),
+            label: labels.rule.clone(),
+            missing: settings.missing.clone(),
+            attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
         };
         Ok(Self { files, inspection, matrix, features, labels, conventions, label_candidates })
     }

@@ -67,6 +67,9 @@ pub(crate) struct Conventions {
     pub label: Option<LabelRule>,
     /// Further words for a missing number.
     pub missing: Vec<String>,
+    /// The share of attacks among the labelled rows.
+    #[serde(default)]
+    pub attack_share: f32,
 }
 
 /// Fitted on training rows and stored in the model.
@@ -117,6 +120,11 @@ impl Encoder {
 
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// The share of attacks among the labelled rows of the training files.
+    pub fn attack_share(&self) -> f32 {
+        self.conventions.attack_share.clamp(0.0, 1.0)
     }
 
     pub fn layout(&self) -> Layout {

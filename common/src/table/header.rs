@@ -109,6 +109,11 @@ impl Header {
         &self.names
     }
 
+    /// The name of the input, for messages.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
     pub fn format(&self) -> Format {
         self.format
     }

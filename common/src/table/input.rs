@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use super::tail::Tail;
 use crate::DataError;
 use crate::text::printable;
 
@@ -15,6 +16,7 @@ pub(super) type Stream = Box<dyn Read + Send>;
 /// A source of bytes, with the name that messages give it.
 pub struct Input {
     pub(super) name: String,
+    pub(super) followed: Option<PathBuf>,
     source: Source,
 }
 
@@ -37,13 +39,29 @@ impl Input {
         }
         let name = printable(&path.to_string_lossy()).into_owned();
         match File::open(path) {
-            Ok(file) => Ok(Self { name, source: Source::File(file) }),
+            Ok(file) => Ok(Self { name, followed: None, source: Source::File(file) }),
             Err(error) => Err(DataError(format!("cannot open {name}: {error}"))),
         }
     }
 
+    /// Opens a file to be read as it grows, and through its rotations. A pipe is simply read.
+    pub fn follow(path: &Path) -> Result<Self, DataError> {
+        if path.is_file() { Ok(Self::tail(path)) } else { Self::open(path) }
+    }
+
+    pub(super) fn tail(path: &Path) -> Self {
+        Self {
+            followed: Some(path.to_owned()),
+            ..Self::stream(&path.to_string_lossy(), Tail::new(path))
+        }
+    }
+
     pub fn stream(name: &str, bytes: impl Read + Send + 'static) -> Self {
-        Self { name: printable(name).into_owned(), source: Source::Stream(Box::new(bytes)) }
+        Self {
+            name: printable(name).into_owned(),
+            followed: None,
+            source: Source::Stream(Box::new(bytes)),
+        }
     }
 
     /// Tells the content by its first bytes, so that a file's name does not matter.

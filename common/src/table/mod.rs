@@ -16,9 +16,11 @@ mod parquet;
 mod repeat;
 mod rows;
 mod sniff;
+mod tail;
 mod text_reader;
 mod zeek;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use header::Declared;
@@ -40,7 +42,10 @@ pub enum Pace {
     Live,
 }
 
-pub struct TableReader(Reader);
+pub struct TableReader {
+    reader: Reader,
+    followed: Option<PathBuf>,
+}
 
 enum Reader {
     Text(TextReader),
@@ -58,16 +63,17 @@ enum Body {
 impl TableReader {
     /// Reads `input` up to its first row.
     pub fn open(input: Input, expected: &Expected, pace: Pace) -> Result<Self, DataError> {
-        let file = input.name.clone();
-        Ok(Self(match input.content()? {
+        let (file, followed) = (input.name.clone(), input.followed.clone());
+        let reader = match input.content()? {
             Content::Text(text) => Reader::Text(TextReader::open(file, text, expected, pace)?),
             Content::Parquet(data) => Reader::Parquet(ParquetReader::open(&file, data)?),
-        }))
+        };
+        Ok(Self { reader, followed })
     }
 
     /// The header in force. That of JSON has no columns: each block has the keys of its own rows.
     pub fn header(&self) -> &Arc<Header> {
-        match &self.0 {
+        match &self.reader {
             Reader::Text(reader) => &reader.header,
             Reader::Parquet(reader) => &reader.header,
         }
@@ -75,28 +81,28 @@ impl TableReader {
 
     /// How many exports the text so far was joined from, going by its headers.
     pub(crate) fn parts(&self) -> usize {
-        match &self.0 {
+        match &self.reader {
             Reader::Text(reader) => reader.parts,
             Reader::Parquet(_) => 1,
         }
     }
 
-    /// The next rows, or `None` at the end.
+    /// The next rows, or `None` at the end. A followed file has no end.
     pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
-        match &mut self.0 {
-            Reader::Text(reader) => reader.next_block(),
-            Reader::Parquet(reader) => Ok(reader.next_rows()?.map(|rows| Block(Body::Split(rows)))),
-        }
-    }
-
-    /// Goes on with the file that replaced a rotated log. It need not repeat the header.
-    pub fn continue_with(&mut self, input: Input) -> Result<(), DataError> {
-        let file = input.name.clone();
-        let (Reader::Text(reader), Content::Text(text)) = (&mut self.0, input.content()?) else {
-            return Err(DataError::in_file(&file, "only text can be followed"));
+        let reader = match &mut self.reader {
+            Reader::Text(reader) => reader,
+            Reader::Parquet(reader) => return Ok(reader.next_rows()?.map(Body::Split).map(Block)),
         };
-        reader.continue_with(text);
-        Ok(())
+        loop {
+            let block = reader.next_block()?;
+            let (None, Some(path)) = (&block, &self.followed) else { return Ok(block) };
+            let next = Input::tail(path);
+            tracing::info!("{} was rotated; going on with the new file", next.name);
+            // The header stays in force, as the new file need not repeat it.
+            if let Content::Text(text) = next.content()? {
+                reader.continue_with(text);
+            }
+        }
     }
 }
 
