@@ -41,7 +41,7 @@ fn fingerprint(set: InstructionSet) -> String {
         cancel: &AtomicBool::new(false),
     };
     let rows = Vec::from_iter(0..ROWS);
-    let networks = [trainer.classifier(&rows, &classes, 3), trainer.guard(&rows, 1)];
+    let networks = [trainer.classifier_layers(&rows, &classes, 3), trainer.guard_layers(&rows, 1)];
     let mut hash = Sha256::new();
     // A machine on which even this trial fails hashes nothing, and so matches no other.
     for layer in networks.iter().flatten().flatten() {

@@ -51,16 +51,19 @@ pub fn score(
     Scores::new(ac_clean, noisy.confusion().rates().accuracy, settings.fitness.alpha)
 }
 
-/// ½ normal rows passed + ¼ detection with attack types weighted equally + ¼ detection by the
-/// guard alone, which is the best sign of how attacks that nobody knows will fare.
+/// ½ normal rows passed + ¼ detection + ¼ detection by the guard alone, which is the best sign of
+/// how attacks that nobody knows will fare.
 fn weighted_accuracy(whole: &Tally, guard: &Tally) -> f64 {
+    0.5 * (1.0 - whole.normal.rate().unwrap_or(0.0)) + 0.25 * by_type(whole) + 0.25 * by_type(guard)
+}
+
+/// The detection rate with attack types weighted equally.
+fn by_type(tally: &Tally) -> f64 {
     let (common, rare): (Vec<Count>, Vec<Count>) =
-        whole.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
+        tally.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
     let pooled = common.into_iter().chain([rare.into_iter().sum()]);
     let rates: Vec<_> = pooled.filter_map(Count::rate).collect();
-    let by_type = rates.iter().sum::<f64>() / rates.len().max(1) as f64;
-    let by_guard = guard.confusion().rates().detection_rate.unwrap_or(0.0);
-    0.5 * (1.0 - whole.normal.rate().unwrap_or(0.0)) + 0.25 * by_type + 0.25 * by_guard
+    rates.iter().sum::<f64>() / rates.len().max(1) as f64
 }
 
 #[cfg(test)]
@@ -74,8 +77,8 @@ mod tests {
             attacks: attacks.iter().map(|&(rows, alerts)| Count { rows, alerts }).collect(),
         };
         let whole = tally(&[(980, 980), (15, 5), (5, 0)]);
-        let guard = tally(&[(980, 200), (15, 0), (5, 0)]);
-        let expected = 0.5 * 0.9 + 0.25 * (1.0 + 0.25) / 2.0 + 0.25 * 0.2;
+        let guard = tally(&[(980, 0), (15, 3), (5, 5)]);
+        let expected = 0.5 * 0.9 + 0.25 * (1.0 + 0.25) / 2.0 + 0.25 * 0.4 / 2.0;
         assert!((weighted_accuracy(&whole, &guard) - expected).abs() < 1e-12);
     }
 }

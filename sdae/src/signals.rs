@@ -94,8 +94,7 @@ impl<'a> Reader<'a> {
             decode(set, layers, encode(set, layers, inputs, &mut self.hidden), &mut self.decoded);
             set.residuals(&mut self.decoded[0], &self.loader.target);
             let noise = Strip(set.median(&self.decoded[0]).0.map(|median| median / NORMAL_MEDIAN));
-            let k = NOISE_FLOOR;
-            let floor = Strip(noise.0.map(|noise| k * noise));
+            let floor = Strip(noise.0.map(|noise| NOISE_FLOOR * noise));
             let novelty = set.novelty(&mut self.decoded[0], &floor, gains);
             let blank = set.blank_share(&self.loader.cells, self.layout);
             for (row, signals) in signals.iter_mut().enumerate() {

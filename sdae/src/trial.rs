@@ -3,12 +3,17 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use dbso_common::settings::TrialSettings;
-use dbso_common::{Individual, Outcome, Scores, TrainingData};
+use dbso_common::settings::{TrainingSettings, TrialSettings};
+use dbso_common::{Individual, Layout, Outcome, Scores, TrainingData};
 
 use crate::kernels::{InstructionSet, instruction_set};
 use crate::training::{TrainError, Trainer};
 use crate::{Model, fitness};
+
+/// A trial with a cut-off first trains its classifier for this share of the epochs.
+const PILOT_EFFORT: f64 = 0.125;
+/// The rest of the training is taken to gain at most this share of the cut-off's distance from 1.
+const PILOT_MARGIN: f64 = 0.5;
 
 /// The trial was asked to stop, and has no outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,7 +71,7 @@ pub fn train_model(
     cancel: &AtomicBool,
 ) -> Result<Model, TrainError> {
     let trial = Trial::new(data, settings, individual, cancel);
-    trial.refit().unwrap_or_else(|| trial.model(1.0))
+    trial.refit()?.map_or_else(|| trial.model(), Ok)
 }
 
 /// Runs the trial of `individual` and trains its final model, as a search would for its winner.
@@ -77,10 +82,10 @@ pub fn train(
 ) -> Result<Trained, TrainError> {
     let (cancel, start) = (AtomicBool::new(false), Instant::now());
     let trial = Trial::new(data, settings, individual, &cancel);
-    let model = trial.model(1.0)?;
+    let model = trial.model()?;
     let scores = trial.scores(&model);
     let trial_seconds = start.elapsed().as_secs_f64();
-    let refit = trial.refit().transpose()?;
+    let refit = trial.refit()?;
     let refit_seconds =
         refit.as_ref().map_or(0.0, |_| start.elapsed().as_secs_f64() - trial_seconds);
     Ok(Trained { model: refit.unwrap_or(model), scores, trial_seconds, refit_seconds })
@@ -92,6 +97,7 @@ pub(crate) struct Trial<'a> {
     pub settings: &'a TrialSettings,
     pub individual: Individual,
     pub cancel: &'a AtomicBool,
+    layout: Layout,
 }
 
 impl<'a> Trial<'a> {
@@ -102,23 +108,33 @@ impl<'a> Trial<'a> {
         cancel: &'a AtomicBool,
     ) -> Self {
         let set = instruction_set().unwrap_or_else(|error| panic!("{error}"));
-        Self { set, data, settings, individual, cancel }
+        Self { set, data, settings, individual, cancel, layout: data.encoder.layout() }
     }
 
     fn outcome(&self, cutoff: Option<f64>) -> Result<Outcome, TrainError> {
-        if let Some(cutoff) = cutoff {
-            for (effort, margin) in PILOTS {
-                if self.scores(&self.model(effort)?).fitness + margin * (1.0 - cutoff) < cutoff {
-                    return Ok(Outcome::Stopped);
-                }
+        let (data, rows) = (self.data, &self.data.split.train);
+        let trainer = self.trainer()?;
+        let guard = trainer.guard(data, rows)?;
+        if 0 == 1 {
+            for effort in [0.03, 0.06, 0.125, 0.25] {
+                let t = Instant::now();
+                let pilot = Trainer { effort, ..trainer }.detector(data, rows, guard.clone())?;
+                print!("{:.4} {:.3} ", self.scores(&pilot).fitness, t.elapsed().as_secs_f64());
             }
         }
-        Ok(Outcome::Finished(self.scores(&self.model(1.0)?)))
+        if let Some(cutoff) = cutoff.filter(|_| !data.attack_types.is_empty()) {
+            let pilot =
+                Trainer { effort: PILOT_EFFORT, ..trainer }.detector(data, rows, guard.clone())?;
+            if self.scores(&pilot).fitness + PILOT_MARGIN * (1.0 - cutoff) < cutoff {
+                return Ok(Outcome::Stopped);
+            }
+        }
+        Ok(Outcome::Finished(self.scores(&trainer.detector(data, rows, guard)?)))
     }
 
-    /// The trial's detector, trained with `effort` times the epochs.
-    pub fn model(&self, effort: f64) -> Result<Model, TrainError> {
-        self.learn(&self.data.split.train, effort)
+    /// The trial's own detector.
+    pub fn model(&self) -> Result<Model, TrainError> {
+        self.learn(self.trainer()?, &self.data.split.train)
     }
 
     pub fn scores(&self, model: &Model) -> Scores {
@@ -126,27 +142,28 @@ impl<'a> Trial<'a> {
     }
 
     /// The final model, if the settings want another than the trial's.
-    fn refit(&self) -> Option<Result<Model, TrainError>> {
-        let (split, refit) = (&self.data.split, self.settings.training.refit);
+    fn refit(&self) -> Result<Option<Model>, TrainError> {
+        let (split, training) = (&self.data.split, &self.settings.training);
+        if training.refit == 0.0 {
+            return Ok(None);
+        }
         // Without calibration rows, the validation rows set the threshold and must stay unseen.
         let validation = if split.calibration.is_empty() { &[][..] } else { &split.validation };
-        (refit > 0.0).then(|| {
-            let rows = [&split.train, validation, &split.spare].concat();
-            let effort = refit * split.train.len() as f64 / rows.len() as f64;
-            self.learn(&rows, effort.max(refit.min(1.0)))
-        })
+        let rows = [&split.train, validation, &split.spare].concat();
+        let longer = (training.refit * split.train.len() as f64 / rows.len() as f64).max(1.0);
+        let finetune_epochs = Some((training.finetune_epochs() as f64 * longer) as usize);
+        let settings = &TrainingSettings { finetune_epochs, ..training.clone() };
+        self.learn(Trainer { settings, ..self.trainer()? }, &rows).map(Some)
     }
 
-    fn learn(&self, rows: &[u32], effort: f64) -> Result<Model, TrainError> {
+    fn learn(&self, trainer: Trainer, rows: &[u32]) -> Result<Model, TrainError> {
+        trainer.detector(self.data, rows, trainer.guard(self.data, rows)?)
+    }
+
+    fn trainer(&self) -> Result<Trainer<'_>, TrainError> {
         check_trainable(self.data, self.settings)?;
-        let Self { set, data, settings, individual, cancel } = *self;
-        let (cells, layout) = (&data.cells, &data.encoder.layout());
-        let (seed, settings) = (settings.seed, &settings.training);
-        Trainer { set, cells, layout, settings, individual, seed, effort, cancel }
-            .detector(data, rows)
+        let Self { set, data, settings, individual, cancel, ref layout } = *self;
+        let (cells, seed, settings) = (&data.cells, settings.seed, &settings.training);
+        Ok(Trainer { set, cells, layout, settings, individual, seed, effort: 1.0, cancel })
     }
 }
-
-/// Short trainings that trace the learning curve: each one's share of the epochs, and how much of
-/// the cut-off's own shortfall from 1 the full training might still make up.
-const PILOTS: [(f64, f64); 1] = [(0.125, 0.5)];

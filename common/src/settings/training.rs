@@ -17,6 +17,8 @@ pub struct TrainingSettings {
     pub batch: usize,
     /// Adam's learning rate.
     pub rate: f64,
+    /// The same for the guard.
+    pub guard_rate: f64,
     /// The rate falls linearly to zero over this last share of each stage.
     pub decay: f64,
     /// Epochs for each layer; by default 5, and more on small data.
@@ -25,8 +27,8 @@ pub struct TrainingSettings {
     pub finetune_epochs: Option<usize>,
     /// Epochs for the guard; by default 10, and more on small data.
     pub guard_epochs: Option<usize>,
-    /// The final model is trained anew on all but the calibration rows, for this many times the
-    /// steps of a trial. With 0 it is the trial's own.
+    /// The final model is trained anew on all but the calibration rows, with this many times a
+    /// trial's steps of fine-tuning. With 0 it is the trial's own.
     pub refit: f64,
     /// ρ, the mean activation that the sparsity penalty pulls towards.
     pub sparsity_target: f64,
@@ -42,6 +44,8 @@ pub struct TrainingSettings {
     pub blank_rows: f64,
     /// Give the softmax a class for each attack type, in place of one for all attacks.
     pub attack_types: bool,
+    /// From 0, where each attack row weighs the same, to 1, where each attack type does.
+    pub type_balance: f64,
     /// Add the novelty guard.
     pub guard: bool,
     /// The share of normal rows that may raise an alert. Without it the larger probability wins.
@@ -55,6 +59,7 @@ impl TrainingSettings {
         let paper = Self {
             batch: 128,
             rate: 0.01,
+            guard_rate: 0.02,
             decay: 0.0,
             pretrain_epochs: None,
             finetune_epochs: None,
@@ -67,6 +72,7 @@ impl TrainingSettings {
             most_noise_variance: 0.7,
             blank_rows: 0.0,
             attack_types: false,
+            type_balance: 0.0,
             guard: false,
             false_alarms: None,
             window: 1,
@@ -75,10 +81,11 @@ impl TrainingSettings {
             Recipe::Paper => paper,
             Recipe::Robust => Self {
                 decay: 0.5,
-                refit: 3.0,
+                refit: 8.0,
                 noisy_rows: 0.5,
-                blank_rows: 0.25,
+                blank_rows: 0.35,
                 attack_types: true,
+                type_balance: 0.5,
                 guard: true,
                 false_alarms: Some(0.03),
                 ..paper
@@ -109,6 +116,8 @@ impl TrainingSettings {
     pub(super) fn check(&self) -> Result<(), SettingsError> {
         within("training.batch", self.batch, 1..=4096)?;
         within("training.rate", self.rate, 1e-6..=10.0)?;
+        within("training.guard_rate", self.guard_rate, 1e-6..=10.0)?;
+        within("training.type_balance", self.type_balance, 0.0..=1.0)?;
         within("training.decay", self.decay, 0.0..=1.0)?;
         within("training.pretrain_epochs", self.pretrain_epochs(), 0..=10_000)?;
         within("training.finetune_epochs", self.finetune_epochs(), 1..=10_000)?;

@@ -24,8 +24,10 @@ const MOST_BLANK: f32 = 0.6;
 const OFF_CLEAN_RUNG: f64 = 0.002;
 /// The classifier's possible shares of the budget.
 const SHARES: [f32; 5] = [1.0 / 3.0, 0.5, 0.7, 0.85, 0.95];
+/// From this noise level or share of blanks on, the classifier has its largest share.
+const BLINDING_LEVEL: f32 = 0.3;
 /// The share of known attacks that may be given up to leave the guard more of the budget.
-const TOLERANCE: f64 = 0.003;
+const TOLERANCE: f64 = 0.005;
 
 /// What each network makes of a row. The larger is its score.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -131,13 +133,16 @@ impl Merger {
             blank: Some(Strip(draws.0.map(|draw| draw * MOST_BLANK))),
             deviation: None,
         });
-        // Noise blinds the guard long before the classifier.
-        let noisy_share = if classifier_share > 0.0 { SHARES[SHARES.len() - 1] } else { 0.0 };
+        // Faults blind the guard long before the classifier.
+        let most = if classifier_share > 0.0 { SHARES[SHARES.len() - 1] } else { 0.0 };
+        let share = |level: f32| {
+            classifier_share + (most - classifier_share) * (level / BLINDING_LEVEL).min(1.0)
+        };
         Self {
             classifier_share,
             clean: Rung::fit(quiet, clean, classifier_share),
-            noisy: ladder(noisy, |row| row.noise, quiet, noisy_share),
-            blank: ladder(blank, |row| row.blank, 0.0, classifier_share),
+            noisy: ladder(noisy, |row| row.noise, quiet, share),
+            blank: ladder(blank, |row| row.blank, 0.0, share),
         }
     }
 
@@ -159,13 +164,19 @@ impl Merger {
 }
 
 /// Sorts the `rows` whose `level` lies above the ladder's `foot` onto rungs of equal size.
-fn ladder(mut rows: Vec<Signals>, level: fn(&Signals) -> f32, foot: f32, share: f32) -> Vec<Rung> {
+fn ladder(
+    mut rows: Vec<Signals>,
+    level: fn(&Signals) -> f32,
+    foot: f32,
+    share: impl Fn(f32) -> f32,
+) -> Vec<Rung> {
     rows.retain(|row| level(row) > foot);
     rows.sort_by(|a, b| level(a).total_cmp(&level(b)));
     let rungs = (rows.len() + ROWS_PER_RUNG / 2) / ROWS_PER_RUNG;
     let mut ladder: Vec<_> = (0..rungs)
         .map(|rung| &rows[rung * rows.len() / rungs..(rung + 1) * rows.len() / rungs])
-        .map(|rows| Rung::fit(level(&rows[rows.len() / 2]), rows, share))
+        .map(|rows| (level(&rows[rows.len() / 2]), rows))
+        .map(|(at, rows)| Rung::fit(at, rows, share(at)))
         .collect();
     ladder.dedup_by_key(|rung| rung.at);
     ladder

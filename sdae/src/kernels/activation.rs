@@ -10,6 +10,15 @@ use super::{InstructionSet, Strip};
 /// A class this far below the likeliest counts as no less likely, which keeps clear of denormals.
 const LEAST_LOG_ODDS: f32 = -30.0;
 
+/// How a reconstruction `y` is held against its target `x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Error {
+    /// `½ (x − y)²`
+    Squared,
+    /// `−x ln y − (1 − x) ln (1 − y)`, whose gradient does not vanish for a rare input.
+    CrossEntropy,
+}
+
 impl InstructionSet {
     pub(crate) fn sigmoid(self, units: &mut [Strip]) {
         dispatch!(self, |simd| {
@@ -21,15 +30,24 @@ impl InstructionSet {
         })
     }
 
-    /// Turns a decoder's sums into the derivative of `½ (sigmoid(sum) − target)²`. Blank targets
-    /// count for nothing.
-    pub(crate) fn reconstruction_delta(self, sums: &mut [Strip], target: &[Strip], weight: &Strip) {
+    /// Turns a decoder's sums into the derivative of the `error` between `sigmoid(sum)` and
+    /// `target`. Blank targets count for nothing.
+    pub(crate) fn reconstruction_delta(
+        self,
+        sums: &mut [Strip],
+        target: &[Strip],
+        weight: &Strip,
+        error: Error,
+    ) {
         dispatch!(self, |simd| {
             for (strip, target) in sums.iter_mut().zip(target) {
                 for v in 0..VECTORS {
                     let output = sigmoid(strip.get(simd, v));
-                    let error = or_zero(output - target.get(simd, v));
-                    strip.set(v, error * weight.get(simd, v) * slope(output));
+                    let delta = or_zero(output - target.get(simd, v)) * weight.get(simd, v);
+                    strip.set(
+                        v,
+                        if error == Error::Squared { delta * slope(output) } else { delta },
+                    );
                 }
             }
         })

@@ -44,6 +44,7 @@ mod ranking;
 mod tests;
 mod transpose;
 
+pub use activation::Error;
 pub use adam::Moments;
 pub use expand::View;
 pub use gradient::Transposed;

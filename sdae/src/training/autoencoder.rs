@@ -12,7 +12,7 @@ use super::backward::Backward;
 use super::batch::{Mix, Part, parts};
 use super::descent::Stage;
 use super::{TrainError, Trainer};
-use crate::kernels::{InstructionSet, Panel, ROWS};
+use crate::kernels::{Error, InstructionSet, Panel, ROWS};
 use crate::loader::{Loader, Target};
 use crate::network::{Layer, decode, decoder_panels, encode, output_panels};
 
@@ -29,6 +29,7 @@ pub(super) struct Example {
 /// A batch, and the room to find its gradient.
 pub(super) struct Reconstruction {
     set: InstructionSet,
+    error: Error,
     /// `ρ` and `β`.
     sparsity: (f32, f32),
     pub examples: Vec<Example>,
@@ -44,6 +45,7 @@ impl Reconstruction {
         settings: &TrainingSettings,
         layers: &[Layer],
         parts: Vec<Part>,
+        error: Error,
     ) -> Self {
         let example = |part| Example {
             part,
@@ -53,6 +55,7 @@ impl Reconstruction {
         };
         Self {
             set,
+            error,
             sparsity: (settings.sparsity_target as f32, settings.sparsity_weight as f32),
             examples: parts.into_iter().map(example).collect(),
             decoded: decoder_panels(layers),
@@ -74,7 +77,7 @@ impl Reconstruction {
         for Example { part, corrupted, target, hidden } in &self.examples {
             let code = &hidden[layers.len() - 1];
             decode(set, layers, code, &mut self.decoded);
-            set.reconstruction_delta(&mut self.decoded[0], target, &part.weight);
+            set.reconstruction_delta(&mut self.decoded[0], target, &part.weight, self.error);
             self.backward.through_decoder(layers, gradients, code, &self.decoded);
             set.add_pull(self.backward.top(), &self.pull, &part.weight);
             set.through_sigmoid(self.backward.top(), code);
@@ -98,24 +101,25 @@ impl Trainer<'_> {
             let mut random = stream(self.seed, "start", &[depth as u64]);
             let mut layer = [Layer::new(inputs, flags, nodes, &mut random)];
             let stage = Stage { name: "pre-training", depth, rows, epochs };
-            self.reconstruct(&stack, &mut layer, &stage, Mix::default())?;
+            self.reconstruct(&stack, &mut layer, &stage, Mix::default(), Error::Squared)?;
             stack.extend(layer);
         }
         Ok(stack)
     }
 
     /// An auto-encoder of `depth` layers for `normal` rows, which also learns to fill in blanks.
-    pub fn guard(&self, normal: &[u32], depth: usize) -> Result<Vec<Layer>, TrainError> {
-        let mut settings = self.settings.clone();
-        settings.sparsity_weight = settings.sparsity_weight;
-        settings.rate = settings.rate;
-        let this = Trainer { settings: &settings, ..*self };
-        let greedy_epochs = if depth > 1 { self.settings.pretrain_epochs() } else { 0 };
-        let mut layers = this.pretrain(normal, depth, greedy_epochs)?;
-        let epochs = self.settings.guard_epochs();
+    ///
+    /// It must rebuild even rare inputs closely, so it learns by cross-entropy, without sparsity.
+    pub fn guard_layers(&self, normal: &[u32], depth: usize) -> Result<Vec<Layer>, TrainError> {
+        let rate = self.settings.guard_rate;
+        let settings = &TrainingSettings { rate, sparsity_weight: 0.0, ..self.settings.clone() };
+        let trainer = Trainer { settings, ..*self };
+        let greedy_epochs = if depth > 1 { settings.pretrain_epochs() } else { 0 };
+        let mut layers = trainer.pretrain(normal, depth, greedy_epochs)?;
+        let epochs = settings.guard_epochs();
         let stage = Stage { name: "the guard's training", depth, rows: normal, epochs };
-        let mix = Mix { blank_rows: self.settings.blank_rows, ..Mix::default() };
-        this.reconstruct(&[], &mut layers, &stage, mix)?;
+        let mix = Mix { blank_rows: settings.blank_rows, ..Mix::default() };
+        trainer.reconstruct(&[], &mut layers, &stage, mix, Error::CrossEntropy)?;
         Ok(layers)
     }
 
@@ -126,14 +130,14 @@ impl Trainer<'_> {
         layers: &mut [Layer],
         stage: &Stage,
         mix: Mix,
+        error: Error,
     ) -> Result<(), TrainError> {
         let (set, masking) = (self.set, self.individual.masking().ratio() as f32);
-        let masking = if mix.blank_rows > 0.0 { masking } else { masking };
         let wanted = if frozen.is_empty() { Target::Clean } else { Target::None };
         let mut loader = Loader::new(set, self.layout, self.units(), wanted);
         let mut below = output_panels(frozen);
         let parts = parts(self.batch_size(stage.rows), mix);
-        let mut batch = Reconstruction::new(set, self.settings, layers, parts);
+        let mut batch = Reconstruction::new(set, self.settings, layers, parts, error);
         self.descend(layers, stage, |layers, gradients, rows, noise| {
             for (example, rows) in batch.examples.iter_mut().zip(rows.chunks(ROWS)) {
                 loader.load(self.cells, rows, &example.part.draw(set, noise), noise);

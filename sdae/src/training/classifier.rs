@@ -11,6 +11,9 @@ use crate::kernels::{InstructionSet, Panel, ROWS, Strip};
 use crate::loader::{Loader, Target};
 use crate::network::{Layer, classify, output_panels};
 
+/// A row of a rare attack type never outweighs one of a common type by more than this.
+const MOST_LIFT: f64 = 30.0;
+
 /// The room to find the cross-entropy's gradient for one panel.
 pub(super) struct CrossEntropy {
     set: InstructionSet,
@@ -46,9 +49,23 @@ pub(super) fn add_head_decay(layers: &[Layer], gradients: &mut [Layer], lambda: 
     }
 }
 
+/// The weight of each class's rows. Rare attack types gain by their rarity to the `power`, while
+/// attacks as a whole keep their weight against normal rows.
+pub(super) fn class_weights(classes: impl Iterator<Item = u16>, power: f64) -> Vec<f32> {
+    let mut counts = vec![0.0];
+    for class in classes.map(usize::from) {
+        counts.resize(counts.len().max(class + 1), 0.0);
+        counts[class] += 1.0;
+    }
+    let attacks: f64 = counts[1..].iter().sum();
+    let lift = |count: f64| libm::pow(attacks / count.max(1.0), power).min(MOST_LIFT);
+    let scale = attacks / counts[1..].iter().map(|&count| count * lift(count)).sum::<f64>();
+    [1.0].into_iter().chain(counts[1..].iter().map(|&count| (scale * lift(count)) as f32)).collect()
+}
+
 impl Trainer<'_> {
     /// A network that tells `count` classes apart. Higher `classes` are merged into the last.
-    pub fn classifier(
+    pub fn classifier_layers(
         &self,
         rows: &[u32],
         classes: &[u16],
@@ -66,18 +83,22 @@ impl Trainer<'_> {
             noisy_rows: settings.noisy_rows,
             most_variance: settings.most_noise_variance,
         };
+        let class_weights =
+            class_weights(rows.iter().map(|&row| classes[row as usize]), settings.type_balance);
         let parts = parts(self.batch_size(rows), mix);
         let mut loader = Loader::new(set, self.layout, self.units(), Target::None);
         let mut loss = CrossEntropy::new(set, &layers);
         let stage = Stage { name: "fine-tuning", depth, rows, epochs: settings.finetune_epochs() };
         self.descend(&mut layers, &stage, |layers, gradients, rows, noise| {
             for (part, rows) in parts.iter().zip(rows.chunks(ROWS)) {
-                let mut class = Strip::ZERO;
-                for (class, &row) in class.0.iter_mut().zip(rows) {
-                    *class = usize::from(classes[row as usize]).min(count - 1) as f32;
+                let (mut class, mut weight) = (Strip::ZERO, part.weight);
+                for (lane, &row) in rows.iter().enumerate() {
+                    let own = usize::from(classes[row as usize]);
+                    class.0[lane] = own.min(count - 1) as f32;
+                    weight.0[lane] *= class_weights[own];
                 }
                 loader.load(self.cells, rows, &part.draw(set, noise), noise);
-                loss.add_gradient(layers, gradients, &loader.inputs, &class, &part.weight);
+                loss.add_gradient(layers, gradients, &loader.inputs, &class, &weight);
             }
             add_head_decay(layers, gradients, settings.head_decay as f32);
         })?;

@@ -13,34 +13,49 @@ use crate::signals::{Classifier, Guard, Networks, Reader};
 /// Means over training rows are taken from this many, evenly spread.
 const SAMPLE: usize = 8192;
 /// No input's residuals are taken to spread less than this.
-const LEAST_SPREAD: f32 = 0.05;
+const LEAST_SPREAD: f32 = 0.02;
 
 fn sample(rows: &[u32]) -> Vec<u32> {
     rows.iter().step_by(rows.len().div_ceil(SAMPLE).max(1)).copied().collect()
 }
 
+/// Those of `rows` that are normal, and those that are attacks.
+fn by_label(data: &TrainingData, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    rows.iter().partition(|&&row| data.classes[row as usize] == 0)
+}
+
 impl Trainer<'_> {
-    /// The detector that learns from `rows` of `data`.
-    pub fn detector(&self, data: &TrainingData, rows: &[u32]) -> Result<Model, TrainError> {
-        let is_normal = |row: &u32| data.classes[*row as usize] == 0;
-        let (normal, attacks): (Vec<u32>, Vec<u32>) = rows.iter().copied().partition(is_normal);
+    /// The guard that learns from `rows`, if the settings want one.
+    pub fn guard(&self, data: &TrainingData, rows: &[u32]) -> Result<Option<Guard>, TrainError> {
+        if !self.settings.guard {
+            return Ok(None);
+        }
+        let (normal, _) = by_label(data, rows);
+        let depth = if data.attack_types.is_empty() { self.individual.layers() } else { 1 };
+        let layers = self.guard_layers(&normal, depth)?;
+        Ok(Some(Guard { gains: self.gains(&layers, &normal), layers }))
+    }
+
+    /// The detector made of `guard` and, if there are attacks, a classifier that learns from `rows`.
+    pub fn detector(
+        &self,
+        data: &TrainingData,
+        rows: &[u32],
+        guard: Option<Guard>,
+    ) -> Result<Model, TrainError> {
+        let (normal, attacks) = by_label(data, rows);
         let types = data.attack_types.len();
-        let mut networks = Networks { classifier: None, guard: None };
+        let mut networks = Networks { classifier: None, guard };
         if types > 0 {
             let classes = if self.settings.attack_types { types + 1 } else { 2 };
-            let layers = self.classifier(rows, &data.classes, classes)?;
+            let layers = self.classifier_layers(rows, &data.classes, classes)?;
             let usual = self.mean(&normal, |loader| loader.inputs.to_vec());
             networks.classifier = Some(Classifier { layers, usual });
-        }
-        if self.settings.guard {
-            let layers =
-                self.guard(&normal, if types > 0 { 1 } else { self.individual.layers() })?;
-            networks.guard = Some(Guard { gains: self.gains(&layers, &normal), layers });
         }
 
         let mut held_out = data.split.calibration.clone();
         if held_out.is_empty() {
-            held_out.extend(data.split.validation.iter().copied().filter(is_normal));
+            (held_out, _) = by_label(data, &data.split.validation);
         }
         let (window, budget) = (self.settings.window, self.settings.false_alarms);
         let mut reader = Reader::new(self.set, &networks, self.layout);
@@ -80,8 +95,9 @@ impl Trainer<'_> {
             set.novelty(&mut decoded[0], &Strip::ZERO, &ones);
             decoded[0].to_vec()
         });
-        let least = LEAST_SPREAD;
-        gains.iter_mut().for_each(|gain| *gain = 1.0 / (*gain + least * least).sqrt());
+        gains
+            .iter_mut()
+            .for_each(|gain| *gain = 1.0 / (*gain + LEAST_SPREAD * LEAST_SPREAD).sqrt());
         gains
     }
 

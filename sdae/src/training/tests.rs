@@ -6,8 +6,8 @@ use rand::RngExt;
 
 use super::autoencoder::Reconstruction;
 use super::batch::{Mix, parts};
-use super::classifier::{CrossEntropy, add_head_decay};
-use crate::kernels::{InstructionSet, Noise, Panel, ROWS, Strip};
+use super::classifier::{CrossEntropy, add_head_decay, class_weights};
+use crate::kernels::{Error, InstructionSet, Noise, Panel, ROWS, Strip};
 use crate::network::Layer;
 use crate::testing::{assert_close, random_panel};
 
@@ -73,18 +73,22 @@ fn assert_gradient(layers: &[Layer], gradients: &[Layer], loss: impl Fn(&Naive) 
 }
 
 #[test]
-fn the_auto_encoders_gradient_is_that_of_squared_error_plus_sparsity() {
+fn the_auto_encoders_gradient_is_that_of_its_error_plus_sparsity() {
     let settings =
         TrainingSettings { sparsity_weight: 0.3, ..TrainingSettings::defaults(Recipe::Paper) };
     let (rho, beta) = (settings.sparsity_target, settings.sparsity_weight);
     for set in InstructionSet::available() {
-        for sizes in [&[INPUTS, 17][..], &[INPUTS, 7, 3, 4]] {
+        for (sizes, kind) in [
+            (&[INPUTS, 17][..], Error::Squared),
+            (&[INPUTS, 7, 3, 4], Error::Squared),
+            (&[INPUTS, 5, 6], Error::CrossEntropy),
+        ] {
             let random = &mut stream(0, "test", &[]);
             let layers = random_layers(sizes, random);
             let corrupted = [(); 2].map(|()| random_panel(INPUTS + FLAGS, 0.0..1.0, random));
             let targets = [(); 2].map(|()| random_panel(INPUTS, 0.0..1.0, random));
             let mut batch =
-                Reconstruction::new(set, &settings, &layers, parts(BATCH, Mix::default()));
+                Reconstruction::new(set, &settings, &layers, parts(BATCH, Mix::default()), kind);
             for (index, example) in batch.examples.iter_mut().enumerate() {
                 (example.corrupted, example.target) =
                     (corrupted[index].clone(), targets[index].clone());
@@ -98,13 +102,17 @@ fn the_auto_encoders_gradient_is_that_of_squared_error_plus_sparsity() {
                 let error = |row: usize| {
                     let pairs =
                         decode(naive, codes[row].clone()).into_iter().zip(row_of(&targets, row));
-                    pairs.map(|(rebuilt, x)| (x - rebuilt).powi(2)).sum::<f64>()
+                    let error = |(y, x): (f64, f64)| match kind {
+                        Error::Squared => (x - y).powi(2) / 2.0,
+                        Error::CrossEntropy => -x * y.ln() - (1.0 - x) * (1.0 - y).ln(),
+                    };
+                    pairs.map(error).sum::<f64>()
                 };
                 let divergence = |node: usize| {
                     let mean = codes.iter().map(|code| code[node]).sum::<f64>() / BATCH as f64;
                     rho * (rho / mean).ln() + (1.0 - rho) * ((1.0 - rho) / (1.0 - mean)).ln()
                 };
-                (0..BATCH).map(error).sum::<f64>() / (2 * BATCH) as f64
+                (0..BATCH).map(error).sum::<f64>() / BATCH as f64
                     + beta * (0..codes[0].len()).map(divergence).sum::<f64>()
             });
         }
@@ -152,4 +160,13 @@ fn noise_goes_to_the_last_rows_of_a_batch_and_blanks_to_the_first() {
     assert_eq!([hit(faults[0].blank), hit(faults[0].deviation)], [32, 0]);
     assert_eq!([hit(faults[1].blank), hit(faults[1].deviation)], [0, 64]);
     assert!(faults[1].deviation.unwrap().0.iter().all(|&deviation| deviation < 0.7));
+}
+
+#[test]
+fn rare_attack_types_gain_weight_only_from_common_ones() {
+    let classes = || [[0; 50].as_slice(), &[1; 90], &[2; 10]].concat().into_iter();
+    assert_eq!(class_weights(classes(), 0.0), [1.0; 3]);
+    for (weight, expected) in class_weights(classes(), 0.5).into_iter().zip([1.0, 5.0 / 6.0, 2.5]) {
+        assert_close(weight, expected, 1e-6);
+    }
 }
