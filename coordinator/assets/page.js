@@ -1,0 +1,60 @@
+// Shows the snapshot that the page carries, and fetches new ones while the search runs.
+
+const REFRESH_MS = 2000;
+
+function showHeader({ status, summary }) {
+  const { best, test } = status;
+  Object.assign(byId("state"), { textContent: status.state, className: status.state });
+  Object.assign(byId("progress"), { max: status.trials_total, value: status.trials_done });
+  const column = summary?.best_column;
+  byId("notes").textContent = [
+    `Seed ${status.seed}.`,
+    status.simulated && "The data is simulated, so these figures say nothing about real traffic.",
+    column && `The best single column, “${column.name}”, has an accuracy of ${percent(column.accuracy)}.`,
+    status.error,
+  ].filter(Boolean).join(" ");
+  const left = status.seconds_left;
+  const figures = Object.entries({
+    Trials: `${status.trials_done} of ${status.trials_total}`,
+    "Best [L, N, V]": best && individual(best),
+    T: decimal(best?.fitness),
+    AC_0: decimal(best?.ac_clean),
+    AC_noise: decimal(best?.ac_noise),
+    Workers: status.state === "running" && String(status.workers),
+    "Time left": left != null && (left < 120 ? `${left} s` : `${Math.round(left / 60)} min`),
+    "Test accuracy": percent(test.accuracy),
+    "Detection rate": percent(test.detection_rate),
+    "False alarms": percent(test.false_alarm_rate),
+  }).filter(([, value]) => value);
+  byId("figures").replaceChildren(...figures.map(([name, value]) => element("div", [element("dt", name), element("dd", value)])));
+}
+
+function show(snapshot) {
+  showHeader(snapshot);
+  drawSearch(snapshot);
+  fillTrials(snapshot.trials);
+  fillWorkers(snapshot.workers);
+  const test = snapshot.summary?.test;
+  document.querySelectorAll(".tested").forEach((section) => { section.hidden = !test; });
+  byId("typed").hidden = !test?.attack_types.length;
+  if (test) {
+    drawNoise(test);
+    fillTest(test);
+  }
+}
+
+// It keeps asking after a failure, since a restarted coordinator has the same address and token.
+async function refresh() {
+  const started = performance.now();
+  try {
+    show(await (await fetch(`data${location.search}`)).json());
+  } catch {
+    Object.assign(byId("state"), { textContent: "no answer", className: "" });
+    byId("notes").textContent = "The coordinator does not answer. If its search has ended, open report.html in the run folder.";
+  }
+  setTimeout(refresh, Math.max(REFRESH_MS, 5 * (performance.now() - started)));
+}
+
+const carried = JSON.parse(byId("snapshot").textContent);
+show(carried);
+if (carried.status.state === "running") setTimeout(refresh, REFRESH_MS);

@@ -1,0 +1,87 @@
+// Sortable tables. All text enters the page as text nodes, never as markup.
+
+const MOST_ROWS = 500;
+// By table id: the heading that it is sorted by, and the direction.
+const sortings = { trials: { title: "T", sign: -1 } };
+
+const byId = (id) => document.getElementById(id);
+const decimal = (value) => (value == null ? "" : value.toFixed(4));
+const percent = (value) => (value == null ? "" : `${(100 * value).toFixed(1)}%`);
+const individual = ({ layers, nodes, masking }) => `[${layers}, ${nodes}, ${masking.toFixed(2)}]`;
+
+function element(tag, content, properties = {}) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...[content].flat());
+  return made;
+}
+
+const textColumn = (title, key) => ({ title, key, className: "text", show: (value) => value ?? "" });
+const numberColumn = (title, key, show = String) => ({ title, key, className: "", show });
+
+function fillTable(id, columns, rows) {
+  const { title: sortedBy, sign } = sortings[id] ?? {};
+  const key = columns.find(({ title }) => title === sortedBy)?.key;
+  // Rows without a value come last in either direction.
+  const order = (a, b) => (a == null) - (b == null) || sign * ((a > b) - (a < b));
+  const sorted = key ? [...rows].sort((a, b) => order(a[key], b[key])) : rows;
+
+  const heading = ({ title, className }) => {
+    const onclick = () => {
+      sortings[id] = { title, sign: title === sortedBy ? -sign : 1 };
+      fillTable(id, columns, rows);
+    };
+    const cell = element("th", element("button", title, { onclick }), { className });
+    if (title === sortedBy) cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    return cell;
+  };
+  const line = (row) => element("tr", columns.map(({ key, className, show }) => element("td", show(row[key], row), { className })));
+  const cut = rows.length > MOST_ROWS ? [element("caption", `The first ${MOST_ROWS} of ${rows.length} rows in this order.`)] : [];
+  byId(id).replaceChildren(...cut, element("thead", element("tr", columns.map(heading))), element("tbody", sorted.slice(0, MOST_ROWS).map(line)));
+}
+
+function fillTrials(trials) {
+  fillTable("trials", [
+    numberColumn("Trial", "trial"),
+    numberColumn("Generation", "generation"),
+    numberColumn("L", "layers"),
+    numberColumn("N", "nodes"),
+    numberColumn("V", "masking", (ratio) => ratio.toFixed(2)),
+    numberColumn("AC_0", "ac_clean", decimal),
+    numberColumn("AC_noise", "ac_noise", decimal),
+    numberColumn("T", "fitness", decimal),
+    { ...textColumn("State", "state"), show: (state, { reason }) => (reason ? `${state}: ${reason}` : state) },
+    textColumn("Worker", "worker"),
+    numberColumn("Seconds", "seconds", (seconds) => seconds.toFixed(2)),
+  ], trials);
+}
+
+function fillWorkers(workers) {
+  const load = (running, { slots, state }) => (state === "gone" ? "" : [`${running} of ${slots}`, element("meter", "", { max: slots, value: running })]);
+  fillTable("workers", [
+    textColumn("Name", "name"),
+    textColumn("State", "state"),
+    numberColumn("Busy slots", "running", load),
+    numberColumn("Trials", "trials"),
+    numberColumn("Retries", "retries"),
+  ], Object.entries(workers).map(([name, worker]) => ({ name, ...worker })));
+}
+
+function fillTest({ confusion, faults, attack_types }) {
+  fillTable("confusion", [textColumn("Label", "label"), numberColumn("Judged normal", "passed"), numberColumn("Judged attack", "alerts")], [
+    { label: "normal", passed: confusion.true_negatives, alerts: confusion.false_positives },
+    { label: "attack", passed: confusion.false_negatives, alerts: confusion.true_positives },
+  ]);
+  fillTable("faults", [
+    textColumn("Fault", "fault"),
+    numberColumn("Level", "level"),
+    numberColumn("Accuracy", "accuracy", percent),
+    numberColumn("Detection", "detection_rate", percent),
+    numberColumn("False alarms", "false_alarm_rate", percent),
+  ], faults.filter(({ fault }) => fault !== "gaussian"));
+  fillTable("types", [
+    textColumn("Type", "name"),
+    { ...textColumn("Note", "unseen"), show: (unseen) => (unseen ? "not in training" : "") },
+    numberColumn("Rows", "rows"),
+    numberColumn("Detected", "detection_rate", (rate) => [percent(rate), element("meter", "", { value: rate })]),
+  ], attack_types);
+}

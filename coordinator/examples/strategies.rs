@@ -1,0 +1,61 @@
+//! Compares search settings on known functions, as JSON lines for `benches/cluster/strategies.py`.
+//!
+//! `strategies SEEDS` climbs each landscape with each variant. `strategies --table SEED` prints every
+//! individual's fitness, so that other optimisers can climb the same landscapes.
+
+#[path = "../tests/virtual_time/landscapes.rs"]
+mod landscapes;
+
+use dbso_common::settings::{Recipe, SearchSettings, Strategy};
+use dbso_common::{Individual, Masking};
+use dbso_coordinator::task::Task;
+use landscapes::{INPUTS, Landscape};
+use serde_json::json;
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match &arguments[..] {
+        [seeds] => climb(seeds.parse().expect("a number of seeds")),
+        [flag, seed] if flag == "--table" => tabulate(seed.parse().expect("a seed")),
+        _ => panic!("usage: strategies SEEDS | --table SEED"),
+    }
+}
+
+fn climb(seeds: u64) {
+    let [paper, robust] = [Recipe::Paper, Recipe::Robust].map(SearchSettings::defaults);
+    let variants = [
+        ("random", SearchSettings { strategy: Strategy::Random, ..paper.clone() }),
+        ("classic BSO", SearchSettings { strategy: Strategy::Bso, ..paper.clone() }),
+        ("DBSO", paper.clone()),
+        ("DBSO, cut-offs", SearchSettings { early_stopping: true, ..paper }),
+        ("DBSO, candidates", SearchSettings { early_stopping: false, ..robust.clone() }),
+        ("DBSO, both", robust),
+    ];
+    for landscape in Landscape::ALL {
+        for (variant, settings) in &variants {
+            let climbs: Vec<_> = (0..seeds).map(|seed| landscape.climb(seed, settings)).collect();
+            println!(
+                "{}",
+                json!({ "landscape": format!("{landscape:?}"), "variant": variant, "climbs": climbs })
+            );
+        }
+    }
+}
+
+/// The individuals come in the order of `L`, then `N`, then `V`.
+fn tabulate(seed: u64) {
+    let shapes =
+        Individual::LAYERS.flat_map(|layers| Individual::NODES.map(move |nodes| (layers, nodes)));
+    let all = shapes.flat_map(|(layers, nodes)| {
+        (0..=100).flat_map(move |v| {
+            Individual::new(layers, nodes, Masking::nearest(f64::from(v) / 100.0))
+        })
+    });
+    for landscape in Landscape::ALL {
+        let row = |one| {
+            (landscape.fitness(seed, one), 0.95 - landscape.truth(one), Task::cost_of(one, INPUTS))
+        };
+        let rows: Vec<_> = all.clone().map(row).collect();
+        println!("{}", json!({ "landscape": format!("{landscape:?}"), "rows": rows }));
+    }
+}

@@ -1,0 +1,110 @@
+//! Where attempts start: waiting tasks on the fastest idle workers, and second attempts for
+//! tasks that are overdue.
+
+use std::ops::Bound::{Excluded, Unbounded};
+use std::time::Duration;
+
+use super::{Attempt, AttemptId, Command, Job, Scheduler, Setback, Worker, WorkerId};
+use crate::task::TaskId;
+
+/// An attempt is overdue after this many times what the idle worker would need, plus the slack.
+const PATIENCE: f64 = 2.0;
+const SLACK_SECONDS: f64 = 1.0;
+/// The patience while no trial has finished, so that nothing is known of the pace.
+const BLIND_SECONDS: f64 = 30.0;
+/// A second attempt on the same worker cures only a hang, so it waits this many times longer.
+const SAME_WORKER: f64 = 4.0;
+/// How many idle workers are considered for a second attempt.
+const SHORTLIST: usize = 8;
+
+impl Worker {
+    fn has_room(&self) -> bool {
+        let monopolised = self.sole.is_some_and(|attempt| self.running.contains_key(&attempt));
+        self.ready && !monopolised && self.running.len() < self.slots
+    }
+}
+
+impl Scheduler {
+    pub(super) fn start_waiting(&mut self, now: Duration) {
+        let mut next = self.waiting.first().copied();
+        let mut idle = if next.is_some() { self.idle_workers() } else { Vec::new() };
+        while let Some(turn @ (.., task)) = next
+            && !idle.is_empty()
+        {
+            let job = &self.jobs[&task];
+            if let Some(index) = idle.iter().rposition(|worker| self.suits(job, *worker)) {
+                self.waiting.remove(&turn);
+                self.start(task, &mut idle, index, now);
+            } else if job.runs_alone() {
+                // The least busy worker gets nothing more, so that it empties.
+                let busy = |&index: &usize| self.workers[&idle[index]].running.len();
+                let least = (0..idle.len()).filter(|index| busy(index) > 0).min_by_key(busy);
+                least.map(|index| idle.remove(index));
+            }
+            next = self.waiting.range((Excluded(turn), Unbounded)).next().copied();
+        }
+    }
+
+    pub(super) fn double_overdue(&mut self, now: Duration) {
+        let mut idle = self.idle_workers();
+        let running = self.workers.values().flat_map(|worker| worker.running.values().copied());
+        for task in running.collect::<Vec<_>>() {
+            let job = &self.jobs[&task];
+            let suitable = (0..idle.len()).rev().filter(|&index| self.suits(job, idle[index]));
+            let chosen = suitable.take(SHORTLIST).find(|&i| self.is_overdue(job, idle[i], now));
+            if let Some(index) = chosen {
+                let laggard = job.attempts[job.attempts.len() - 1].worker;
+                let worker = self.workers[&laggard].name.clone();
+                self.commands.push(Command::Retry {
+                    task: job.task,
+                    worker,
+                    why: Setback::Overdue,
+                });
+                self.start(task, &mut idle, index, now);
+            }
+        }
+    }
+
+    /// The workers with room, fastest last.
+    fn idle_workers(&self) -> Vec<WorkerId> {
+        let idle = self.workers.iter().rev().filter(|(_, worker)| worker.has_room());
+        let mut paced: Vec<_> =
+            idle.map(|(&id, worker)| (worker.pace.or(self.pace).unwrap_or(0.0), id)).collect();
+        paced.sort_by(|a, b| b.0.total_cmp(&a.0));
+        paced.into_iter().map(|(_, id)| id).collect()
+    }
+
+    fn suits(&self, job: &Job, id: WorkerId) -> bool {
+        let worker = &self.workers[&id];
+        let panicked = |worker: &Worker| job.panics.iter().any(|(name, _)| *name == worker.name);
+        // A panic says more about the task if it repeats elsewhere, should there be an elsewhere.
+        let fresh = !panicked(worker) || self.workers.values().all(panicked);
+        fresh && (worker.running.is_empty() || !job.runs_alone())
+    }
+
+    /// Whether the idle worker `id` should start one more attempt. Each needs twice the wait.
+    fn is_overdue(&self, job: &Job, id: WorkerId, now: Duration) -> bool {
+        let expected = self.workers[&id].pace.or(self.pace).map(|pace| pace * job.task.cost as f64);
+        let mut wait = expected.map_or(BLIND_SECONDS, |seconds| PATIENCE * seconds + SLACK_SECONDS);
+        if job.attempts.iter().any(|attempt| attempt.worker == id) {
+            wait *= SAME_WORKER;
+        }
+        let earlier = job.attempts.len() - 1;
+        (now - job.attempts[earlier].started).as_secs_f64() > wait * 2_f64.powi(earlier as i32)
+    }
+
+    /// Starts `task` on `idle[index]`, which leaves the list if that fills it.
+    fn start(&mut self, task: TaskId, idle: &mut Vec<WorkerId>, index: usize, now: Duration) {
+        self.attempts += 1;
+        let (attempt, id) = (AttemptId(self.attempts), idle[index]);
+        let job = self.jobs.get_mut(&task).expect("the caller found the job");
+        let worker = self.workers.get_mut(&id).expect("an idle worker is connected");
+        job.attempts.push(Attempt { id: attempt, worker: id, started: now });
+        worker.running.insert(attempt, task);
+        worker.sole = job.runs_alone().then_some(attempt);
+        if !worker.has_room() {
+            idle.remove(index);
+        }
+        self.commands.push(Command::Start(id, attempt, job.task));
+    }
+}
