@@ -1,0 +1,130 @@
+//! Coordinators that die or run out of disk, and runs that must not be resumed.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::harness::{BASELINE, Process, Site};
+
+/// The trials whose results `coordinator` has logged, which it does only once they are stored.
+pub fn logged_trials(coordinator: &Process) -> BTreeSet<String> {
+    let number = |line: &str| Some(line.split_once(" trial=")?.1.split_once(' ')?.0.to_owned());
+    coordinator.log().lines().filter_map(number).collect()
+}
+
+#[test]
+fn after_sigkill_no_stored_trial_runs_again_and_workers_come_back_by_themselves() {
+    let site = Site::new();
+    let (first, worker) = (site.coordinator("--demo"), site.worker("loyal"));
+    let join_file = site.read("run/join.toml");
+    first.logs("generation ended");
+    first.signal("KILL");
+    worker.logs("lost the coordinator");
+    let second = site.coordinator("--demo");
+    assert_eq!(site.read("run/join.toml"), join_file);
+    let second = second.succeeds();
+    assert!(logged_trials(&first).is_disjoint(&logged_trials(&second)), "{}", second.log());
+    assert_eq!(worker.succeeds().log().matches("fetching the data").count(), 1);
+    site.assert_results(&BASELINE);
+}
+
+#[test]
+fn a_finished_run_needs_no_worker_and_more_generations_extend_it() {
+    let site = Site::new();
+    site.search("--demo --generations 1").succeeds();
+    let short = site.results("run");
+    fs::remove_file(site.path("run/model.safetensors")).unwrap();
+    site.coordinator("--demo --generations 1").succeeds();
+    site.assert_results(&short);
+    assert_eq!(logged_trials(&site.search("--demo").succeeds()).len(), 6);
+    site.assert_results(&BASELINE);
+    assert!(site.read("run/config.toml").contains("bso_horizon = 1"));
+}
+
+#[test]
+fn other_data_or_settings_are_refused_by_name_and_change_nothing() {
+    let site = Site::new();
+    let flows = dbso_common::demo::Part::Train.csv();
+    let head = |rows| flows.lines().take(rows).collect::<Vec<_>>().join("\n");
+    site.write("a.csv", head(3000));
+    site.write("renamed.csv", head(3000));
+    site.write("b.csv", head(3001));
+    site.search("--train a.csv").succeeds();
+    let files = || {
+        ["run.sqlite", "config.toml", "status.json"]
+            .map(|name| fs::read(site.path("run").join(name)).unwrap())
+    };
+    let before = files();
+    for (options, difference) in [
+        ("--train b.csv", "the training data"),
+        ("--train a.csv --seed 1", "seed was 0 and is now 1"),
+        ("--train a.csv --set fitness.alpha=0.7", "fitness.alpha was 0.5 and is now 0.7"),
+        ("--train a.csv --generations 1", "has reached 2"),
+    ] {
+        site.search(options).fails(difference);
+        assert!(files() == before, "{options}");
+    }
+    site.search("--train renamed.csv --slots 1 --set cluster.worker_timeout=20").succeeds();
+}
+
+#[test]
+fn a_second_coordinator_on_the_same_folder_is_refused() {
+    let site = Site::new();
+    let _first = site.coordinator("--demo");
+    let join_file = site.read("run/join.toml");
+    site.search("--demo").fails("another coordinator is running on run");
+    assert_eq!(site.read("run/join.toml"), join_file);
+}
+
+#[test]
+fn a_damaged_store_is_reported_and_left_untouched() {
+    let site = Site::new();
+    site.search("--demo --generations 0").succeeds();
+    let sound = fs::read(site.path("run/run.sqlite")).unwrap();
+    let mut overwritten = sound.clone();
+    overwritten[4096..12_288].fill(0xab);
+    for (damaged, message) in [
+        (&sound[..sound.len() / 2], "is damaged"),
+        (&overwritten, "is damaged"),
+        (b"some other file, by mistake", "is damaged"),
+        (b"", "there is no run to resume"),
+    ] {
+        site.write("run/run.sqlite", damaged);
+        site.search("--demo").fails(message);
+        assert!(fs::read(site.path("run/run.sqlite")).unwrap() == damaged);
+    }
+}
+
+/// A small file system in memory.
+struct SmallDisk(PathBuf);
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a file system"]
+fn a_full_disk_stops_the_search_and_loses_nothing() {
+    let site = Site::new();
+    let disk = SmallDisk(site.path("run"));
+    fs::create_dir(&disk.0).unwrap();
+    let mount =
+        Command::new("mount").args(["-t", "tmpfs", "-o", "size=8m", "small"]).arg(&disk.0).status();
+    assert!(mount.unwrap().success());
+    let (first, worker) = (site.coordinator("--demo"), site.worker("loyal"));
+    first.logs("trial finished");
+    worker.signal("STOP");
+    assert!(fs::write(site.path("run/ballast"), vec![1; 9 << 20]).is_err());
+    worker.signal("CONT");
+    let first = first.fails("disk is full");
+    assert!(!site.path("run/model.safetensors").exists());
+    assert!(site.json("run/status.json").is_object());
+
+    fs::remove_file(site.path("run/ballast")).unwrap();
+    let second = site.coordinator("--demo").succeeds();
+    assert!(logged_trials(&first).is_disjoint(&logged_trials(&second)));
+    site.assert_results(&BASELINE);
+}

@@ -1,0 +1,61 @@
+//! A worker that a test speaks for, to do what a real one does only when it is broken.
+
+use std::sync::LazyLock;
+
+use dbso_proto::wire::report::Ending;
+use dbso_proto::wire::{Empty, FromWorker, Hello, Start, from_worker, to_worker};
+use dbso_proto::{Link, LinkError, Ticket};
+use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint};
+use tokio::runtime::Runtime;
+
+use crate::harness::{DEADLINE, Site};
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+pub fn run<T>(work: impl Future<Output = T>) -> T {
+    RUNTIME
+        .block_on(async { tokio::time::timeout(DEADLINE, work).await })
+        .expect("an answer in time")
+}
+
+pub fn hello(name: &str, slots: usize) -> Hello {
+    Hello::new(name, slots, (ARITHMETIC_VERSION, &arithmetic_fingerprint()), "none")
+}
+
+pub fn ticket(site: &Site) -> Ticket {
+    Ticket::read(&site.path("run/join.toml")).unwrap()
+}
+
+/// It sends heartbeats until it is dropped.
+pub struct StandIn(Link);
+
+impl StandIn {
+    pub fn join(site: &Site, name: &str, slots: usize) -> Self {
+        let stand_in = Self(run(Link::open(&ticket(site), hello(name, slots))).unwrap().0);
+        stand_in.send(from_worker::Kind::Ready(Empty {}).into());
+        stand_in
+    }
+
+    pub fn send(&self, message: FromWorker) {
+        run(self.0.send(message));
+    }
+
+    pub fn report(&self, order: Start, ending: impl Into<Ending>) {
+        self.send(FromWorker::report(order.attempt, ending.into()));
+    }
+
+    pub fn receive(&mut self) -> Result<to_worker::Kind, LinkError> {
+        run(self.0.receive())
+    }
+
+    /// The next attempt, or None once the session ends.
+    pub fn order(&mut self) -> Option<Start> {
+        loop {
+            match self.receive().ok()? {
+                to_worker::Kind::Start(order) => return Some(order),
+                to_worker::Kind::Finished(_) => return None,
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The live page and the report in headless Chromium.
+
+use std::process::Command;
+
+use crate::harness::Site;
+
+const MARKUP: &str = "</script><img src=x onerror=document.title=1>";
+const AS_TEXT: &str = "&lt;/script&gt;&lt;img src=x onerror=document.title=1&gt;";
+
+/// Sorts the trials by number, backwards, and writes what the charts hold into the page.
+const PROBE: &str = r##"<script>
+  for (const _ of [1, 2]) document.querySelector("#trials th button").click();
+  const points = (chart) => chart.data.datasets.reduce((sum, set) => sum + set.data.length, 0);
+  const held = Object.fromEntries(Object.values(Chart.instances).map((c) => [c.canvas.id, points(c)]));
+  const individuals = held["depth-1"] + held["depth-2"] + held["depth-3"];
+  const first = document.querySelector("#trials td").textContent;
+  document.querySelector("main").append(`probe: ${held.fitness} ${individuals} ${held.noise} ${first}.`);
+</script>"##;
+
+/// The page at `address` without its scripts, after they have run for five virtual seconds.
+fn rendered(site: &Site, address: &str) -> String {
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+    ]);
+    chromium.args([
+        "--user-data-dir=profile",
+        "--enable-logging=stderr",
+        "--virtual-time-budget=5000",
+    ]);
+    let browser = site.spawn(chromium.args(["--dump-dom", address])).succeeds();
+    assert!(!browser.log().contains("CONSOLE"), "{}", browser.log());
+    let page = browser.output().split("<script").next().unwrap().to_owned();
+    assert!(page.contains("<title>dbso search</title>") && !page.contains("<img"), "{page}");
+    page
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_live_page_and_the_report_show_the_run_and_keep_names_as_text() {
+    let site = Site::new();
+    let flows = dbso_common::demo::Part::Train.csv();
+    let (header, rows) = flows.split_once('\n').unwrap();
+    let marked = |row: &str| {
+        if row.ends_with("normal") { format!("{row}\n") } else { format!("{row}{MARKUP}\n") }
+    };
+    let (features, label) = header.rsplit_once(',').unwrap();
+    let header =
+        features.split(',').map(|name| format!("{name}{MARKUP},")).collect::<String>() + label;
+    site.write(
+        "flows.csv",
+        format!("{header}\n{}", rows.lines().take(5000).map(marked).collect::<String>()),
+    );
+
+    let coordinator =
+        site.coordinator("--train flows.csv --test flows.csv --set cluster.worker_timeout=600");
+    let worker = site.worker(MARKUP);
+    coordinator.logs("trial finished");
+    worker.signal("STOP");
+    let live = rendered(&site, site.read("run/dashboard.url").trim());
+    for text in ["class=\"running\">running", "1 of 1<meter", ">finished</td>", AS_TEXT] {
+        assert!(live.contains(text), "no {text} in {live}");
+    }
+    worker.signal("CONT");
+    coordinator.succeeds();
+
+    site.write("probed.html", site.read("run/report.html") + PROBE);
+    let report = rendered(&site, &format!("file://{}", site.path("probed.html").display()));
+    let summary = site.json("run/summary.json");
+    let probe = format!("probe: 6 {} 30 17.", summary["trained"]);
+    let confusion = format!(">{}</td>", summary["test"]["confusion"]["true_positives"]);
+    let attack_type =
+        summary["test"]["attack_types"][0]["name"].as_str().unwrap().replace(MARKUP, AS_TEXT);
+    let column = format!("{AS_TEXT}”, has an accuracy");
+    for text in ["class=\"finished\">finished", &probe, &confusion, &attack_type, &column] {
+        assert!(report.contains(text), "no {text} in {report}");
+    }
+    assert!(!report.contains("hidden=\"\""));
+}

@@ -1,0 +1,62 @@
+//! `dbso status` on running, killed, finished and old runs.
+
+use serde_json::Value;
+
+use crate::harness::{Site, TRIALS, eventually};
+
+fn status(site: &Site, folders: &str) -> Value {
+    serde_json::from_str(&site.dbso(&format!("status --json {folders}")).succeeds().output())
+        .unwrap()
+}
+
+#[test]
+fn it_follows_a_run_and_notices_when_it_is_killed() {
+    let site = Site::new();
+    let mut search = site.search("--demo --slots 1 --generations 1000");
+    search.logs("generation ended");
+    let under_way = || {
+        let found = site.path("run/status.json").exists().then(|| status(&site, "run"));
+        found.filter(|status| status["trials_done"].as_u64() >= Some(6))
+    };
+    let running = eventually(|| "progress".into(), under_way);
+    assert_eq!(
+        [&running["state"], &running["workers"], &running["trials_total"]],
+        [&Value::from("running"), &1.into(), &6006.into()]
+    );
+    assert!(running["best"]["fitness"].is_f64() && running["seconds_left"].is_f64());
+    search.kill();
+    let noticed = || site.dbso("status run").succeeds().output().find("run: stopped");
+    eventually(|| "the end to be noticed".into(), noticed);
+    site.dbso("status run nowhere").fails("nowhere");
+}
+
+#[test]
+fn over_several_seeds_it_gives_the_mean_and_spread() {
+    let site = Site::new();
+    let [a, b] = [1, 2].map(|seed| {
+        site.search(&format!("--demo --seed {seed} --out s{seed}")).succeeds();
+        site.json(&format!("s{seed}/summary.json"))
+    });
+    assert_eq!(
+        (&status(&site, "s1")["best"], &status(&site, "s1")["trials_done"]),
+        (&a["best"], &TRIALS.into())
+    );
+    let figures = &status(&site, "s1 s2")["figures"];
+    for (name, source) in [("fitness", "/best/fitness"), ("test_accuracy", "/test/accuracy")] {
+        let [x, y] = [&a, &b].map(|summary| summary.pointer(source).unwrap().as_f64().unwrap());
+        assert_eq!(figures[name]["mean"], (x + y) / 2.0);
+        assert!(
+            (figures[name]["sd"].as_f64().unwrap() - (x - y).abs() / 2_f64.sqrt()).abs() < 1e-12
+        );
+    }
+    assert!(site.dbso("status s1 s2").succeeds().output().contains("mean      sd"));
+}
+
+#[test]
+fn the_run_folder_of_release_0_1_opens_for_reading() {
+    let site = Site::new();
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/coordinator/tests/fixtures/run-0.1");
+    std::os::unix::fs::symlink(fixture, site.path("old")).unwrap();
+    let old = status(&site, "old");
+    assert_eq!((&old["state"], &old["trials_done"]), (&"finished".into(), &24.into()));
+}
