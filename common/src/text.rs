@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Messages cut a value after this many characters.
 const LONGEST_QUOTE: usize = 60;
 /// Messages list at most this many values.
@@ -94,9 +96,15 @@ pub(crate) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
 }
 
+/// `text` with one form for accents and for full-width letters and digits.
+pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() }
+}
+
 /// What two spellings of a column name share: `Src Bytes` is `src_bytes`.
 pub(crate) fn name_key(name: &str) -> String {
-    let kept = trimmed(name).chars().filter(|&c| !c.is_whitespace() && !"_-.".contains(c));
+    let name = normalised(name);
+    let kept = trimmed(&name).chars().filter(|&c| !c.is_whitespace() && !"_-.".contains(c));
     kept.flat_map(char::to_lowercase).collect()
 }
 

@@ -26,11 +26,10 @@ enum Meaning {
     Unlabelled,
 }
 
-/// A label value without what exports do to it: KDD's final dot, and CICIDS's garbled dash.
+/// A label value without its dashes, which copies of CICIDS have garbled in several ways.
 fn tidied(value: &str) -> String {
-    let is_dash = |word: &&str| *word == "ï¿½" || !word.contains(char::is_alphanumeric);
-    let words: Vec<_> =
-        value.trim_end_matches('.').split_whitespace().filter(|w| !is_dash(w)).collect();
+    let is_dash = |word: &&str| *word == "ï¿1⁄2" || !word.contains(char::is_alphanumeric);
+    let words: Vec<_> = value.split_whitespace().filter(|w| !is_dash(w)).collect();
     if words.is_empty() { value.to_owned() } else { words.join(" ") }
 }
 

@@ -34,8 +34,8 @@ pub struct Column {
 #[serde(rename_all = "lowercase")]
 pub enum Values {
     Number(Scale),
-    /// The categories in the order of their inputs: trimmed, in lower case, with whole numbers
-    /// written without a fraction and `true` and `false` as `t` and `f`.
+    /// The categories in the order of their inputs: trimmed, in lower case, without a final dot,
+    /// with whole numbers written without a fraction and `true` and `false` as `t` and `f`.
     Category(Vec<String>),
 }
 

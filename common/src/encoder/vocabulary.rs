@@ -4,18 +4,21 @@ use foldhash::HashMap;
 
 use crate::table::Rows;
 use crate::table::number::{self, Decimal, Reading};
-use crate::text::trimmed;
+use crate::text::{normalised, trimmed};
 
 /// Zeek's mark for a field that is not set. In a text column it is a category like any other.
 pub const UNSET: &str = "-";
 /// Values are told apart by their first bytes, up to this many.
 const LONGEST_VALUE: usize = 200;
 
-/// The one spelling of a cell: trimmed, in lower case, with `80.0` as `80` and `true` as `t`.
-/// It is empty for a blank.
+/// The one spelling of a cell: trimmed, in lower case, without a final dot, with `80.0` as `80` and
+/// `true` as `t`. It is empty for a blank.
 pub(crate) fn spelling(cell: &[u8], decimal: Decimal) -> String {
     let cell = cell.trim_ascii();
     let cell = &cell[..cell.len().min(LONGEST_VALUE)];
+    if cell.iter().all(u8::is_ascii_digit) && cell.first() != Some(&b'0') {
+        return String::from_utf8_lossy(cell).into_owned();
+    }
     // Codes such as `1e5` and long ids would lose digits as numbers.
     if cell.len() < 16
         && cell.first().is_some_and(|byte| !byte.is_ascii_alphabetic())
@@ -24,7 +27,10 @@ pub(crate) fn spelling(cell: &[u8], decimal: Decimal) -> String {
     {
         return (value + 0.0).to_string();
     }
-    let text = trimmed(&String::from_utf8_lossy(cell)).to_lowercase();
+    let mut text = trimmed(&normalised(&String::from_utf8_lossy(cell))).to_lowercase();
+    if text.strip_suffix('.').is_some_and(|word| word.ends_with(char::is_alphabetic)) {
+        text.pop();
+    }
     match text.as_str() {
         "?" | "nan" | "null" | "n/a" | "#n/a" | "(empty)" => String::new(),
         "true" => "t".to_owned(),
@@ -63,9 +69,11 @@ impl Vocabulary {
 
     pub fn add(&mut self, value: String) -> u32 {
         let id = self.values.len() as u32;
+        let dotted = format!("{value}.");
         let aliases: &[&str] = match value.as_str() {
             "t" => &["t", "true"],
             "f" => &["f", "false"],
+            value if value.ends_with(char::is_alphabetic) => &[value, &dotted],
             value => &[value],
         };
         for alias in aliases.iter().filter(|alias| alias.len() <= 16) {

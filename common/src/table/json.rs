@@ -28,6 +28,7 @@ pub(super) fn header(file: &str, columns: Vec<(String, Declared)>) -> Header {
 
 /// Splits the `lines` of `text` into cells, under a header of the keys that these lines have.
 pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
+    lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
     let mut found = Found { text: &text, ..Found::default() };
     let mut ends = Vec::with_capacity(lines.len());
     let mut faults = Vec::new();
@@ -55,6 +56,26 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     }
     let numbers = lines.iter().map(|line| line.number).collect();
     Rows::new(Arc::new(header(file, columns)), text, slots, numbers, faults)
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks. Makes them valid values of equal length.
+fn respell_non_finite(line: &mut [u8]) {
+    const WORDS: [(&[u8], &[u8]); 2] = [(b"NaN", b"\"?\""), (b"Infinity", b"1e999999")];
+    let word_at =
+        |line: &[u8], at: usize| WORDS.into_iter().find(|(word, _)| line[at..].starts_with(word));
+    if !memchr::memchr2_iter(b'N', b'I', line).any(|at| word_at(line, at).is_some()) {
+        return;
+    }
+    let (mut at, mut in_string) = (0, false);
+    while at < line.len() {
+        match word_at(line, at).filter(|_| !in_string) {
+            Some((_, valid)) => line[at..at + valid.len()].copy_from_slice(valid),
+            None => {
+                in_string ^= line[at] == b'"';
+                at += 1 + usize::from(line[at] == b'\\');
+            }
+        }
+    }
 }
 
 /// The keys and values of a block so far.

@@ -4,6 +4,7 @@
 //! block into [`Rows`] is most of the work, and can be done on any thread.
 
 mod arff;
+mod asides;
 mod buffer;
 mod delimited;
 mod header;

@@ -1,6 +1,6 @@
 //! Numbers as people and programs write them.
 
-use crate::text::trimmed;
+use crate::text::{normalised, trimmed};
 
 /// How a file writes its numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +82,8 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     {
         return number(value);
     }
-    let Ok(text) = str::from_utf8(cell).map(trimmed) else { return Reading::Word };
+    let Ok(text) = str::from_utf8(cell).map(normalised) else { return Reading::Word };
+    let text = trimmed(&text);
     if BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
         return Reading::Blank;
     }
@@ -105,6 +106,11 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
         (Some(value), _) if decimal == Decimal::LikelyPoint && !text.contains(',') => number(value),
         _ => Reading::Ambiguous,
     }
+}
+
+/// Whether `cell` is a number in any style.
+pub(super) fn is_number(cell: &str) -> bool {
+    matches!(read(cell.as_bytes(), Decimal::Point), Reading::Number(_) | Reading::Ambiguous)
 }
 
 fn number(value: f64) -> Reading {
@@ -194,6 +200,7 @@ mod tests {
             ("1.234", Unknown, Ambiguous),
             ("123456789", Unknown, Number(123_456_789.0)),
             ("12 34", Point, Word),
+            ("０．４５", Point, Number(0.45)),
             ("0x1f", Point, Number(31.0)),
             ("Infinity", Comma, Number(f64::INFINITY)),
             ("NaN", Comma, Blank),

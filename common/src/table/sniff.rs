@@ -9,7 +9,7 @@ use super::delimited::{Dialect, Quotes};
 use super::header::{Declared, Expected, Format, Header, Heading, Sample, positional_name};
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use super::lines::Framing;
-use super::number::{self, Decimal, Reading};
+use super::number::{self, Decimal, Reading, is_number};
 use crate::known::KNOWN;
 use crate::text::name_key;
 
@@ -47,10 +47,6 @@ impl Row {
         let counts = self.filled().enumerate().all(|(index, cell)| *cell == index.to_string());
         counts && self.used() > 3
     }
-}
-
-fn is_number(cell: &str) -> bool {
-    matches!(number::read(cell.as_bytes(), Decimal::Point), Reading::Number(_) | Reading::Ambiguous)
 }
 
 /// The sample as one separator splits it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use super::asides::{Asides, Finding};
 use super::buffer::Buffer;
 use super::header::{Expected, Format, Header, Heading, Sample, without_bom};
 use super::input::Stream;
@@ -33,6 +34,7 @@ pub(super) struct TextReader {
     pace: Pace,
     pub header: Arc<Header>,
     repeats: Repeats,
+    asides: Asides,
     /// The headers so far.
     pub parts: usize,
     /// The rest of an overlong line has yet to be passed over.
@@ -66,7 +68,7 @@ impl Cursor {
                 let bare_returns = text.trim_ascii_end().contains(&b'\r') && !text.contains(&b'\n');
                 self.newline = if bare_returns { b'\r' } else { b'\n' };
             }
-            if text[..text.len().min(512)].contains(&0) {
+            if text.iter().take_while(|&&byte| byte != self.newline).take(512).any(|&b| b == 0) {
                 let cause = "this is not text or Parquet; save a workbook as CSV in UTF-8, \
                              and unpack any archive but gzip";
                 return Err(DataError::in_file(&self.file, cause));
@@ -105,14 +107,23 @@ fn first_heading(
         let types_may_follow = first.is_none() && !sample.whole && pace == Pace::Whole;
         return if types_may_follow { Ok(None) } else { zeek::heading(sample).map(Some) };
     }
+    let json = || Ok(Some(Heading { header: json::header(sample.file, Vec::new()), length: 0 }));
     let bare = |line: &[u8]| line[1..].trim_ascii_start().first().copied();
     match first {
         Some((line, _)) if arff::starts_header(line) => arff::heading(sample),
         Some((line, _)) if line[0] == b'{' && matches!(bare(line), None | Some(b'"' | b'}')) => {
-            Ok(Some(Heading { header: json::header(sample.file, Vec::new()), length: 0 }))
+            json()
         }
         Some((line, _)) if line[0] == b'[' && matches!(bare(line), None | Some(b'{')) => {
             Err("this is one JSON array; write one object a line, as `jq -c '.[]'` does".into())
+        }
+        // A stream may start in the middle of a line.
+        _ if sample
+            .lines()
+            .take(3)
+            .any(|(line, _)| line.starts_with(b"{\"") && line.ends_with(b"}")) =>
+        {
+            json()
         }
         _ => sniff::heading(sample, expected, pace == Pace::Live && first.is_some()),
     }
@@ -135,7 +146,8 @@ impl TextReader {
             );
         }
         let repeats = Repeats::new(&header, above);
-        Ok(Self { cursor, pace, header: Arc::new(header), repeats, parts: 1, skipping: false })
+        let (header, asides) = (Arc::new(header), Asides::default());
+        Ok(Self { cursor, pace, header, repeats, asides, parts: 1, skipping: false })
     }
 
     pub fn continue_with(&mut self, stream: Stream) {
@@ -176,6 +188,7 @@ impl TextReader {
             *taken = end.map_or(text.len(), |end| end + 1);
             self.skipping = end.is_none();
         }
+        let has_asides = header.format == Format::Delimited && header.named;
         let most_rows = rows_in_block(header);
         while lines.len() < most_rows && *taken < BLOCK_BYTES {
             let rest = &text[*taken..];
@@ -193,9 +206,23 @@ impl TextReader {
                     Role::Remark => {}
                     Role::SameHeading => self.parts += 1,
                     Role::Row => {
+                        let after = &rest[extent.next..];
+                        let finding = if has_asides && after.len() <= LONGEST_LINE {
+                            self.asides.judge(&framing, line, after, buffer.ended)
+                        } else {
+                            Finding::Data
+                        };
                         let end = *taken + extent.length;
-                        let range = end - line.len()..end;
-                        lines.push(Line { range, number: *number, kind: extent.kind });
+                        let (range, file) = (end - line.len()..end, &header.file);
+                        match finding {
+                            Finding::Data => {
+                                lines.push(Line { range, number: *number, kind: extent.kind })
+                            }
+                            Finding::Aside(what) => {
+                                tracing::warn!("{file}, line {number}: skipped as a row of {what}")
+                            }
+                            Finding::NeedsText => return Stop::NeedsText,
+                        }
                     }
                 }
             }

@@ -1,0 +1,13 @@
+//! Reading, labelling, splitting and encoding, through the public interface.
+
+mod fetching;
+mod formats;
+mod labels;
+mod leaks;
+mod limits;
+mod parquet_files;
+mod properties;
+mod splitting;
+mod spreadsheets;
+mod support;
+mod values;
