@@ -13,7 +13,8 @@ use crate::{Model, fitness};
 /// A trial with a cut-off first trains its classifier for this share of the epochs.
 const PILOT_EFFORT: f64 = 0.125;
 /// The rest of the training is taken to gain at most this share of the cut-off's distance from 1.
-const PILOT_MARGIN: f64 = 0.5;
+/// The largest gain among 24 random individuals on NSL-KDD was 0.32.
+const PILOT_MARGIN: f64 = 0.35;
 
 /// The trial was asked to stop, and has no outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -115,13 +116,6 @@ impl<'a> Trial<'a> {
         let (data, rows) = (self.data, &self.data.split.train);
         let trainer = self.trainer()?;
         let guard = trainer.guard(data, rows)?;
-        if 0 == 1 {
-            for effort in [0.03, 0.06, 0.125, 0.25] {
-                let t = Instant::now();
-                let pilot = Trainer { effort, ..trainer }.detector(data, rows, guard.clone())?;
-                print!("{:.4} {:.3} ", self.scores(&pilot).fitness, t.elapsed().as_secs_f64());
-            }
-        }
         if let Some(cutoff) = cutoff.filter(|_| !data.attack_types.is_empty()) {
             let pilot =
                 Trainer { effort: PILOT_EFFORT, ..trainer }.detector(data, rows, guard.clone())?;
