@@ -12,7 +12,7 @@ use crate::encoder::Decoder;
 use crate::known::KNOWN;
 use crate::settings::DataSettings;
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
-use crate::table::{Header, Input, Pace, Rows, TableReader};
+use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
 use crate::text::name_key;
 use crate::{Cells, DataError, Encoder, Settings, demo};
 
@@ -55,10 +55,18 @@ pub(super) fn check_test_header(settings: &Settings, encoder: &Encoder) -> Resul
     // What is read from a pipe now would be lost to the test.
     let is_pipe =
         |path: &Path| path == Path::new("-") || path.exists() && !path.is_file() && !path.is_dir();
-    match &settings.files.test {
-        Some(path) if !is_pipe(path) => open(Input::open(path)?, &Decoder::new(encoder)).map(drop),
-        _ => Ok(()),
+    let Some(path) = settings.files.test.as_ref().filter(|path| !is_pipe(path)) else {
+        return Ok(());
+    };
+    let reader = open(Input::open(path)?, &Decoder::new(encoder))?;
+    let (header, usual) = (reader.header(), &KNOWN.names);
+    let trained = encoder.conventions.label.as_ref().and_then(|rule| header.find(&rule.column));
+    let is_label = |name: &String| usual.label.has(name) || usual.attack_type.has(name);
+    if header.format() != Format::Json && trained.is_none() && !header.names().iter().any(is_label)
+    {
+        tracing::warn!("{} seems to have no label column, which test figures need", header.file);
     }
+    Ok(())
 }
 
 /// Reads `path` with the label column and normal values of training, unless `settings` give others.

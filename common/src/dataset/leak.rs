@@ -87,7 +87,7 @@ impl Rule {
     }
 }
 
-/// The best single column of raw `cells`, or the error for columns that give the label away.
+/// The best single column of `cells`, or the error for columns that give the label away.
 pub(super) fn best_column(
     encoder: &Encoder,
     trusted: &[bool],

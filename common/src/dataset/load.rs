@@ -89,8 +89,10 @@ impl<'a> Loader<'a> {
         if u32::try_from(self.matrix.rows + count).is_err() {
             return Err(DataError(format!("more than {} rows, which is the limit", u32::MAX)));
         }
-        let stride = self.matrix.stride;
-        let mut rest = self.matrix.add_rows(count);
+        let Matrix { stride, rows, .. } = self.matrix;
+        let mut rest = self.matrix.add_rows(count).map_err(|_| {
+            DataError(format!("out of memory after {rows} rows of {stride} features; use fewer"))
+        })?;
         if stride == 0 {
             return Ok(());
         }
@@ -230,7 +232,7 @@ fn read_numbers(
         }
     }
     let mut fault = rows.read_numbers(&places, missing, cells, stride).into_iter().next()?;
-    if fault.cause.ends_with("not a number") {
+    if fault.is_word_among_numbers() {
         fault.cause += "; correct the row, or list the word in the setting data.missing, \
                         or the column in data.categories";
     }

@@ -1,5 +1,7 @@
 //! Row-major cells that can gain and lose columns and rows in place, without a second copy.
 
+use std::collections::TryReserveError;
+
 use crate::Cells;
 
 #[derive(Default)]
@@ -37,11 +39,15 @@ impl Matrix {
     }
 
     /// Adds `count` rows, and returns their cells.
-    pub fn add_rows(&mut self, count: usize) -> &mut [f32] {
-        let start = self.values.len();
+    pub fn add_rows(&mut self, count: usize) -> Result<&mut [f32], TryReserveError> {
+        let (start, more) = (self.values.len(), count * self.stride);
+        // Doubling would ask for up to twice the memory that the table needs.
+        if self.values.capacity() - start < more {
+            self.values.try_reserve_exact(more.max(start / 8).max(1 << 18))?;
+        }
         self.rows += count;
-        self.values.resize(self.rows * self.stride, 0.0);
-        &mut self.values[start..]
+        self.values.resize(start + more, 0.0);
+        Ok(&mut self.values[start..])
     }
 
     /// The cells at the rising `places` of the rows that are `kept`.

@@ -1,6 +1,4 @@
-//! From training files to training data: read, split, fit, check for leaks, scale.
-
-use rayon::prelude::*;
+//! From training files to training data: read, split, encode, check for leaks.
 
 use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
@@ -28,12 +26,8 @@ pub fn prepare(settings: &mut Settings) -> Result<Prepared, DataError> {
     let table = read(settings)?;
     let (files, mut inspection) = (table.files.clone(), table.inspection.clone());
     inspection.log(&files);
-    let (mut data, best_column) =
-        encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
+    let (data, best_column) = encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
     check_test_header(settings, &data.encoder)?;
-    let TrainingData { encoder, cells, .. } = &mut data;
-    let rows_at_once = 4096 * cells.width();
-    cells.values_mut().par_chunks_mut(rows_at_once).for_each(|rows| encoder.scale_rows(rows));
     log_split(&data, best_column.as_ref());
     inspection.inputs = Some(data.encoder.layout().inputs());
     inspection.best_column = best_column.clone();
@@ -64,7 +58,6 @@ fn read(settings: &Settings) -> Result<RawTable, DataError> {
     RawTable::read(inputs, &settings.data)
 }
 
-/// The training data with its numbers still raw.
 fn encode(
     table: RawTable,
     settings: &mut Settings,

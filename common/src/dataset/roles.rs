@@ -95,24 +95,24 @@ pub(super) fn counter(
     if values.len() < LEAST_VALUES {
         return None;
     }
-    let steps = || values.clone().zip(values.clone().skip(1));
-    // Each test stops at the first rows that refute it, which for most columns come at once.
-    let holds = |step_fits: fn(f32, f32) -> bool, exceptions: usize| {
-        steps().filter(|&(a, b)| !step_fits(a, b)).nth(exceptions).is_none()
-    };
     let restarts = (parts - 1).min(values.len() / LEAST_VALUES);
-    if holds(|a, b| b == a + 1.0, restarts) || is_shuffled_count(values.clone()) {
+    // Each test stops at the first rows that refute it, which for most columns come at once.
+    let steps = || values.clone().zip(values.clone().skip(1)).map(|(a, b)| b - a);
+    let skips = steps().filter(|&step| step != 1.0).nth(restarts).is_some();
+    if !skips || is_shuffled_count(values.clone()) {
         return Some(ROW_NUMBER);
     }
-    // A clock in whole seconds may stand still for many rows, but a constant never moves.
-    let (mut rises, mut falls) = (0, 0);
-    let never_falls = steps().enumerate().all(|(step, (a, b))| {
-        rises += usize::from(b > a);
-        falls += usize::from(b < a || b.is_nan());
-        falls <= restarts && step < 1000 * (rises + 1)
-    });
-    (never_falls && rises >= LEAST_VALUES.max(values.len() / 20))
-        .then_some("a clock or counter that rises with the rows")
+    let runs_one_way = |direction: f32| {
+        let (mut forward, mut back) = (0, 0);
+        let keeps_on = steps().enumerate().all(|(row, step)| {
+            forward += usize::from(step * direction > 0.0);
+            back += usize::from(step * direction < 0.0 || step.is_nan());
+            // A coarse clock may stand still for many rows, but a constant never moves.
+            back <= restarts && row < 1000 * (forward + 1)
+        });
+        keeps_on && forward >= LEAST_VALUES
+    };
+    (runs_one_way(1.0) || runs_one_way(-1.0)).then_some("a clock or counter that follows the rows")
 }
 
 /// Whether `values` are the row numbers, from 0 or 1, in any order.

@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::{Column, Conventions, Encoder, UNSET, Values};
+use super::{Column, Conventions, Encoder, ROWS_AT_ONCE, UNSET, Values};
 use crate::Cells;
-use crate::cells::UNKNOWN_CATEGORY;
 use crate::scale::Scale;
 use crate::settings::DataSettings;
 
 /// A scale follows the ranks of this many rows, and the extremes of all.
-const SCALE_SAMPLE: usize = 16_384;
+const SCALE_SAMPLE: usize = 12_000;
 /// The cells that the sample may hold, which bounds its memory on wide tables.
 const SAMPLE_CELLS: usize = 8 << 20;
 /// Being blank is an input of its own from this share of rows on.
@@ -65,7 +64,7 @@ impl Tally {
                 *blanks += u32::from(cell.is_nan());
             }
             for &index in texts.iter().filter(|&&index| row[index] >= 0.0) {
-                counts[index][row[index] as usize] += 1;
+                counts[index][row[index] as i32 as usize] += 1;
             }
         }
         Self { low, high, blanks, counts }
@@ -83,7 +82,8 @@ fn frequent(values: &[String], counts: &[u32], most: usize) -> Vec<usize> {
 }
 
 impl Encoder {
-    /// Fits on the training `rows` of raw `cells`, and renumbers the categories of all rows.
+    /// Fits on the training `rows` of raw `cells`, then scales all rows and renumbers their
+    /// categories.
     pub(crate) fn fit(
         raw: &[RawColumn],
         cells: &mut Cells,
@@ -96,8 +96,11 @@ impl Encoder {
         let sampled = spread(rows, SCALE_SAMPLE.min(SAMPLE_CELLS / width));
         let mut samples: Vec<_> =
             raw.iter().map(|_| Vec::with_capacity(sampled.len() + 2)).collect();
-        for &row in &sampled {
-            samples.iter_mut().zip(cells.row(row as usize)).for_each(|(s, &cell)| s.push(cell));
+        for rows in sampled.chunks(64) {
+            let tile = rows.iter().map(|&row| cells.row(row as usize)).collect::<Vec<_>>().concat();
+            for (index, sample) in samples.iter_mut().enumerate() {
+                sample.extend(tile.chunks_exact(width).map(|row| row[index]));
+            }
         }
         let share = |count: u32| (f64::from(count) / rows.len() as f64) as f32;
         let fit_column = |(index, mut sample): (usize, Vec<f32>)| {
@@ -129,13 +132,17 @@ impl Encoder {
         let (columns, renumbered): (Vec<_>, Vec<Vec<f32>>) =
             samples.into_par_iter().enumerate().map(fit_column).unzip();
         let texts: Vec<_> = renumbered.iter().enumerate().filter(|(_, n)| !n.is_empty()).collect();
-        for row in cells.values_mut().chunks_exact_mut(width) {
+        let encoder = Self { conventions, ..Self::new(columns)? };
+        cells.values_mut().par_chunks_mut(ROWS_AT_ONCE * width).for_each(|rows| {
+            encoder.scale_rows(rows);
             for &(index, renumbered) in &texts {
-                if row[index] > UNKNOWN_CATEGORY {
-                    row[index] = renumbered[row[index] as usize];
+                for row in rows.chunks_exact_mut(width) {
+                    let known =
+                        renumbered.get(row[index] as i32 as usize).filter(|_| row[index] >= 0.0);
+                    row[index] = known.copied().unwrap_or(row[index]);
                 }
             }
-        }
-        Ok(Self { conventions, ..Self::new(columns)? })
+        });
+        Ok(encoder)
     }
 }

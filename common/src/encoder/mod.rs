@@ -17,6 +17,9 @@ use crate::{Cells, Field, FieldKind, Layout};
 /// Network inputs that the columns may take up together.
 pub const MOST_INPUTS: usize = 65_536;
 
+/// Rows are scaled this many at a time, so that they stay in the cache for all their columns.
+const ROWS_AT_ONCE: usize = 256;
+
 /// One feature column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
@@ -136,10 +139,9 @@ impl Encoder {
         self.scale_rows(cells.values_mut());
     }
 
-    /// Scales whole rows, a few at a time so that they stay in the cache for all their columns.
-    pub(crate) fn scale_rows(&self, cells: &mut [f32]) {
+    fn scale_rows(&self, cells: &mut [f32]) {
         let width = self.columns.len();
-        for rows in cells.chunks_mut(256 * width) {
+        for rows in cells.chunks_mut(ROWS_AT_ONCE * width) {
             for (index, column) in self.columns.iter().enumerate() {
                 if let Values::Number(scale) = &column.values {
                     scale.apply_to_column(rows, width, index);

@@ -86,13 +86,17 @@ impl Vocabulary {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, rows: &Rows, row: usize, column: usize) -> Entry {
         if let Some(bytes) = rows.packed(row, column)
             && let Some(&id) = self.by_bytes.get(&lower_case(bytes))
         {
             return Entry::Known(id);
         }
+        self.respelled_entry(rows, row, column)
+    }
+
+    fn respelled_entry(&self, rows: &Rows, row: usize, column: usize) -> Entry {
         let value = spelling(&rows.cell(row, column), rows.decimal);
         match self.by_value.get(&value) {
             Some(&id) => Entry::Known(id),
@@ -102,7 +106,14 @@ impl Vocabulary {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn lower_case(bytes: u128) -> u128 {
-    u128::from_le_bytes(bytes.to_le_bytes().map(|byte| byte.to_ascii_lowercase()))
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let lower = |word: u64| {
+        let low_bits = word & (EACH_BYTE * 0x7f);
+        let from_a = low_bits + EACH_BYTE * u64::from(0x80 - b'A');
+        let past_z = low_bits + EACH_BYTE * u64::from(0x7f - b'Z');
+        u128::from(word | (from_a & !past_z & !word & (EACH_BYTE * 0x80)) >> 2)
+    };
+    lower(bytes as u64) | lower((bytes >> 64) as u64) << 64
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr_iter, memchr2};
 
 use super::header::{Format, Header};
 use super::limits::{MOST_COLUMNS, too_long};
@@ -136,7 +136,7 @@ pub(super) fn split(header: Arc<Header>, mut text: Vec<u8>, lines: &[Line]) -> R
     let mut slots = vec![Slot::default(); lines.len() * width];
     let mut faults = Vec::new();
     let irregular = dispatch!(Level::new(), simd => {
-        split_plain(simd, &text, lines, header.dialect.separator, &mut slots, width)
+        split_plain(simd, &text, lines, header.dialect, &mut slots, width)
     });
     for row in irregular {
         let cells = &mut slots[row * width..][..width];
@@ -151,27 +151,29 @@ pub(super) fn split(header: Arc<Header>, mut text: Vec<u8>, lines: &[Line]) -> R
     rows
 }
 
-/// Splits the lines that have no quotes and the right number of cells. Returns the others.
+/// Splits the lines that have the right number of cells, and no quotes but around whole cells.
+/// Returns the others.
 #[inline(always)]
 fn split_plain<S: Simd>(
     simd: S,
     text: &[u8],
     lines: &[Line],
-    separator: u8,
+    dialect: Dialect,
     slots: &mut [Slot],
     width: usize,
 ) -> Vec<usize> {
     let mut others = Vec::new();
     'lines: for (row, (line, cells)) in lines.iter().zip(slots.chunks_exact_mut(width)).enumerate()
     {
-        if line.kind != LineKind::Plain {
+        let quoted = line.kind == LineKind::Quoted;
+        if line.kind == LineKind::TooLong || quoted && dialect.quotes != Quotes::Doubled {
             others.push(row);
             continue;
         }
         let Range { mut start, end } = line.range;
         let mut count = 0;
         for base in (start..end).step_by(64) {
-            let found = u8x64::from_slice(simd, &text[base..base + 64]).simd_eq(separator);
+            let found = u8x64::from_slice(simd, &text[base..base + 64]).simd_eq(dialect.separator);
             let mut bits = found.to_bitmask() & u64::MAX >> (base + 64).saturating_sub(end);
             while bits != 0 {
                 let at = base + bits.trailing_zeros() as usize;
@@ -183,13 +185,29 @@ fn split_plain<S: Simd>(
                 (start, count, bits) = (at + 1, count + 1, bits & (bits - 1));
             }
         }
-        if count + 1 == width {
-            cells[count] = Slot::text(start, end);
-        } else if count < width || start < end {
+        if let Some(last) = cells.get_mut(count) {
+            *last = Slot::text(start, end);
+        }
+        let fits = count + 1 == width || count == width && start == end;
+        if !fits || quoted && !strip_quotes(text, line, cells) {
             others.push(row);
         }
     }
     others
+}
+
+/// Takes the quotes off whole `cells`, and returns whether the `line` has no others.
+#[inline(always)]
+fn strip_quotes(text: &[u8], line: &Line, cells: &mut [Slot]) -> bool {
+    let mut stripped = 0;
+    for cell in cells {
+        let Range { start, end } = cell.range();
+        if text[start] == b'"' && end >= start + 2 && text[end - 1] == b'"' {
+            *cell = Slot::text(start + 1, end - 1);
+            stripped += 2;
+        }
+    }
+    stripped == memchr_iter(b'"', &text[line.range.clone()]).count()
 }
 
 fn split_carefully(

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 
 use super::delimited::Dialect;
 use super::header::{Declared, Format, Header};
+use super::json_shortcut::Keys;
 use super::limits::{DEEPEST_JSON, MOST_COLUMNS, too_long, too_many_columns};
 use super::lines::{Line, LineKind};
 use super::rows::{Fault, Rows, Slot};
@@ -28,12 +29,20 @@ pub(super) fn header(file: &str, columns: Vec<(String, Declared)>) -> Header {
 
 /// Splits the `lines` of `text` into cells, under a header of the keys that these lines have.
 pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
-    lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
+    if NON_FINITE.iter().any(|(word, _)| memchr::memmem::find(&text, word).is_some()) {
+        lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
+    }
+    let mut keys = Keys::default();
     let mut found = Found { text: &text, ..Found::default() };
     let mut ends = Vec::with_capacity(lines.len());
     let mut faults = Vec::new();
     for (row, line) in lines.iter().enumerate() {
         let (cells, columns) = (found.cells.len(), found.columns.len());
+        if keys.read(&text, line.range.clone(), &mut found.cells).is_some() {
+            ends.push(found.cells.len());
+            continue;
+        }
+        found.cells.truncate(cells);
         if let Err(cause) = found.add_line(line) {
             found.cells.truncate(cells);
             for (name, _) in found.columns.drain(columns..) {
@@ -41,6 +50,7 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
             }
             faults.push(Fault { row, cause });
         }
+        keys.follow(found.columns.iter().map(|(name, _)| name));
         ends.push(found.cells.len());
     }
     let Found { columns, cells, mut copied, .. } = found;
@@ -58,14 +68,13 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     Rows::new(Arc::new(header(file, columns)), text, slots, numbers, faults)
 }
 
-/// Python writes `NaN` and `Infinity`, which JSON lacks. Makes them valid values of equal length.
+/// Values that Python writes but JSON lacks, and valid ones of equal length and meaning.
+const NON_FINITE: [(&[u8], &[u8]); 2] = [(b"NaN", b"\"?\""), (b"Infinity", b"1e999999")];
+
 fn respell_non_finite(line: &mut [u8]) {
-    const WORDS: [(&[u8], &[u8]); 2] = [(b"NaN", b"\"?\""), (b"Infinity", b"1e999999")];
-    let word_at =
-        |line: &[u8], at: usize| WORDS.into_iter().find(|(word, _)| line[at..].starts_with(word));
-    if !memchr::memchr2_iter(b'N', b'I', line).any(|at| word_at(line, at).is_some()) {
-        return;
-    }
+    let word_at = |line: &[u8], at: usize| {
+        NON_FINITE.into_iter().find(|(word, _)| line[at..].starts_with(word))
+    };
     let (mut at, mut in_string) = (0, false);
     while at < line.len() {
         match word_at(line, at).filter(|_| !in_string) {

@@ -42,34 +42,6 @@ const BLANKS: [&str; 13] = [
     "#num!",
 ];
 const LONGEST_NUMBER: usize = 64;
-const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-
-/// Reads the first `length` bytes of `word`, if they are 1 to 8 digits with at most one `mark`.
-///
-/// Most cells are like that, and their lengths are hard to predict, so all eight bytes are handled
-/// at once. Both sides of the division are exact, so it rounds as a full parser does.
-#[inline(always)]
-pub(super) fn short(word: u64, length: usize, mark: u8) -> Option<f64> {
-    const POWERS: [f64; 8] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
-    if length.wrapping_sub(1) >= 8 {
-        return None;
-    }
-    let bytes = (word ^ (EACH_BYTE * 0x30)) << (64 - 8 * length);
-    let others = ((bytes.wrapping_add(EACH_BYTE * 0x76) | bytes) >> 7) & EACH_BYTE;
-    let at_mark = others * 0xff;
-    let several = others & others.wrapping_sub(1);
-    let wrong = (bytes & at_mark) ^ (others * u64::from(mark ^ 0x30));
-    let alone = if length == 1 { others } else { 0 };
-    if several | wrong | alone != 0 {
-        return None;
-    }
-    let before = others.saturating_sub(1);
-    let digits = (bytes & before) << 8 | (bytes & !(before | at_mark));
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    let whole = fours.wrapping_mul(10_000 << 32 | 1) >> 32;
-    Some(f64::from(whole as u32) / POWERS[others.leading_zeros() as usize / 8 % 8])
-}
 
 /// Reads any cell of a number column.
 pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
@@ -161,27 +133,6 @@ mod tests {
     use super::Decimal::*;
     use super::Reading::*;
     use super::*;
-
-    #[test]
-    fn the_short_path_agrees_with_the_standard_parser_on_every_short_text() {
-        let alphabet = b"0179.-e/: \xb0\xff";
-        let mut read_count = 0;
-        for length in 0..=5_u32 {
-            for code in 0..alphabet.len().pow(length) {
-                let letter = |place| alphabet[code / alphabet.len().pow(place) % alphabet.len()];
-                for prefix in ["", "987"] {
-                    let text: Vec<u8> = prefix.bytes().chain((0..length).map(letter)).collect();
-                    let mut word = [b'5'; 8];
-                    word[..text.len()].copy_from_slice(&text);
-                    let plain = text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
-                    let expected = String::from_utf8_lossy(&text).parse().ok().filter(|_| plain);
-                    assert_eq!(short(u64::from_le_bytes(word), text.len(), b'.'), expected);
-                    read_count += usize::from(expected.is_some());
-                }
-            }
-        }
-        assert!(read_count > 1000);
-    }
 
     #[test]
     fn each_style_reads_its_own_numbers_and_guesses_at_no_others() {

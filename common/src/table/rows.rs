@@ -7,11 +7,19 @@ use std::sync::Arc;
 use super::header::{Declared, Format, Header};
 use super::number::{self, Decimal, Reading};
 use crate::DataError;
-use crate::cells::BLANK;
-use crate::text::{quoted, trimmed};
 
 /// Zero bytes after the text, so that a word or a vector can be loaded at any cell.
 pub(super) const PADDING: usize = 64;
+
+/// For each length up to 16, the bits of that many bytes.
+const MASKS: [u128; 17] = {
+    let (mut masks, mut length) = ([0; 17], 1);
+    while length < masks.len() {
+        masks[length] = masks[length - 1] << 8 | 0xff;
+        length += 1;
+    }
+    masks
+};
 
 /// Where a cell lies in its block's text or, in a binary column, the number itself.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +39,16 @@ impl Slot {
     pub fn appended(text: &mut Vec<u8>, cell: &[u8]) -> Self {
         text.extend_from_slice(cell);
         Self::text(text.len() - cell.len(), text.len())
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> usize {
+        self.range().end.wrapping_sub(self.range().start)
     }
 
     #[inline(always)]
@@ -104,7 +122,7 @@ impl Rows {
     }
 
     #[inline(always)]
-    fn is_binary(&self, column: usize) -> bool {
+    pub(super) fn is_binary(&self, column: usize) -> bool {
         self.header.declared[column] == Declared::Binary
     }
 
@@ -115,8 +133,11 @@ impl Rows {
         if !self.is_binary(column) {
             return self.text[slot.range()].into();
         }
-        match f64::from_bits(slot.0) {
+        match slot.value() {
             value if value.is_nan() => Cow::default(),
+            value if value as i32 as f64 == value => {
+                itoa::Buffer::new().format(value as i32).as_bytes().to_vec().into()
+            }
             value => value.to_string().into_bytes().into(),
         }
     }
@@ -124,19 +145,23 @@ impl Rows {
     /// A cell of up to 16 bytes as one integer, filled up with zeros.
     #[inline(always)]
     pub(crate) fn packed(&self, row: usize, column: usize) -> Option<u128> {
-        let Range { start, end } = self.slot(row, column).range();
-        if self.is_binary(column) || !(1..=16).contains(&(end - start)) {
-            return None;
+        let slot = self.slot(row, column);
+        if self.is_binary(column) {
+            let code = slot.value() as u16;
+            let digits =
+                |text: &str| text.bytes().rev().fold(0, |sum, digit| sum << 8 | u128::from(digit));
+            return (f64::from(code) == slot.value())
+                .then(|| digits(itoa::Buffer::new().format(code)));
         }
-        let bytes = u128::from_le_bytes(*self.text[start..].first_chunk()?);
-        Some(bytes & u128::MAX >> (128 - 8 * (end - start)))
+        let bytes = u128::from_le_bytes(*self.text[slot.range().start..].first_chunk()?);
+        MASKS.get(slot.length()).map(|mask| bytes & mask)
     }
 
     /// A cell of a number column, in which the words in `missing` are blank too.
     pub(crate) fn reading(&self, row: usize, column: usize, missing: &[String]) -> Reading {
         let slot = self.slot(row, column);
         if self.is_binary(column) {
-            let value = f64::from_bits(slot.0);
+            let value = slot.value();
             return if value.is_nan() { Reading::Blank } else { Reading::Number(value) };
         }
         let cell = &self.text[slot.range()];
@@ -146,67 +171,4 @@ impl Rows {
             reading => reading,
         }
     }
-
-    /// Reads number columns into `cells`, which has a row of `width` for each of these rows.
-    /// `places` pairs a column here with its place there. Returns each row's first fault.
-    pub(crate) fn read_numbers(
-        &self,
-        places: &[(usize, usize)],
-        missing: &[String],
-        cells: &mut [f32],
-        width: usize,
-    ) -> Vec<Fault> {
-        let (binary, text): (Vec<_>, Vec<_>) =
-            places.iter().partition(|&&(column, _)| self.is_binary(column));
-        let mark = self.decimal.mark();
-        let mut faults = Vec::<Fault>::new();
-        let slots = self.slots.chunks_exact(self.header.declared.len().max(1));
-        for (row, (slots, cells)) in slots.zip(cells.chunks_exact_mut(width)).enumerate() {
-            for &(column, place) in &binary {
-                let slot: Slot = slots[column];
-                cells[place] = narrowed(f64::from_bits(slot.0));
-            }
-            for &(column, place) in &text {
-                let slot: Slot = slots[column];
-                let Range { start, end } = slot.range();
-                let word = self.text[start..start + 8].try_into().map_or(0, u64::from_le_bytes);
-                cells[place] = match number::short(word, end - start, mark) {
-                    Some(value) => value as f32,
-                    None => self.uncommon_number(row, column, missing, &mut faults),
-                };
-            }
-        }
-        faults
-    }
-
-    #[inline(never)]
-    fn uncommon_number(
-        &self,
-        row: usize,
-        column: usize,
-        missing: &[String],
-        faults: &mut Vec<Fault>,
-    ) -> f32 {
-        let problem = match self.reading(row, column, missing) {
-            Reading::Number(value) => return narrowed(value),
-            Reading::Blank => return BLANK,
-            Reading::Word => "is not a number",
-            Reading::Ambiguous => {
-                "is ambiguous, as the file does not keep to a decimal point or a decimal comma; \
-                 save it with decimal points and no thousands separators"
-            }
-        };
-        if faults.last().is_none_or(|fault| fault.row != row) {
-            let name = quoted(&self.header.names()[column]);
-            let cell = quoted(trimmed(&String::from_utf8_lossy(&self.cell(row, column))));
-            faults.push(Fault { row, cause: format!("in column {name}, {cell} {problem}") });
-        }
-        BLANK
-    }
-}
-
-/// Values beyond `f32` become infinite. Equal cells get equal bits: one zero and one blank.
-#[inline(always)]
-fn narrowed(value: f64) -> f32 {
-    if value.is_nan() { BLANK } else { value as f32 + 0.0 }
 }

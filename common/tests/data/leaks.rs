@@ -8,9 +8,10 @@ type Cell = fn(usize) -> String;
 
 #[test]
 fn ids_addresses_and_times_are_known_by_their_shape_under_any_name() {
-    let shapes: [(&str, Cell); 10] = [
+    let shapes: [(&str, Cell); 11] = [
         ("row number", |row| (row + 1).to_string()),
         ("row number", |row| (row * 7 % ROWS).to_string()),
+        ("clock", |row| (3 * (ROWS - row)).to_string()),
         ("clock", |row| format!("{}.5", row / 3)),
         ("address", |row| format!("192.0.2.{}", row % 9)),
         ("address", |row| format!("2001:db8::{}", row % 9)),

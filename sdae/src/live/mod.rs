@@ -59,7 +59,7 @@ pub enum LiveError {
     InstructionSet(#[from] InstructionSetError),
 }
 
-/// The verdicts that have been written.
+/// How many rows got each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub normal: u64,

@@ -129,9 +129,10 @@ impl Pipeline {
             text.clear();
             self.records.write(&mut text, &rows, rows_before, &verdicts);
             let written = sink.take(|sink| {
+                // Counted first, so that a summary on a signal covers all that a reader has seen.
+                self.progress.add(summary(&verdicts));
                 sink.out.write_all(&text)?;
                 sink.out.flush()?;
-                self.progress.add(summary(&verdicts));
                 tallies.into_iter().for_each(|tally| sink.drift.add(tally, &self.model));
                 Ok(())
             });

@@ -1,0 +1,83 @@
+//! Reads the lines that programs write by the million: flat objects whose keys have all been seen.
+//!
+//! It declines any other line, which is then parsed in full.
+
+use std::ops::Range;
+
+use super::rows::Slot;
+
+/// The keys of a block so far, each as `"key":`, or empty if JSON would spell it otherwise.
+#[derive(Default)]
+pub(super) struct Keys(Vec<Vec<u8>>);
+
+impl Keys {
+    /// Keeps up with the block's `names`, which only grow.
+    pub fn follow<'a>(&mut self, names: impl Iterator<Item = &'a String>) {
+        let spelled = |name: &String| {
+            let plain = !name.contains(|c: char| c < ' ' || c == '"' || c == '\\');
+            if plain { format!("\"{name}\":").into_bytes() } else { Vec::new() }
+        };
+        self.0.extend(names.skip(self.0.len()).map(spelled));
+    }
+
+    /// Adds the cells of the `line` in `text` with their columns. `None` leaves some of them added.
+    pub fn read(
+        &self,
+        text: &[u8],
+        line: Range<usize>,
+        cells: &mut Vec<(usize, Slot)>,
+    ) -> Option<()> {
+        let text = &text[..line.end];
+        let past_space = |at: usize| at + usize::from(text.get(at) == Some(&b' '));
+        let (mut at, mut column, mut separator) = (line.start, 0, b'{');
+        while *text.get(at)? == separator {
+            at = past_space(at + 1);
+            // Keys that are left out only make the search go further.
+            let is_next = |&column: &usize| starts_with(&text[at..], &self.0[column]);
+            column = (column..self.0.len()).chain(0..column).take(32).find(is_next)?;
+            at = past_space(at + self.0[column].len());
+            let rest = &text[at..];
+            let (value, length) = match *rest.first()? {
+                b'"' => {
+                    let length = rest[1..]
+                        .iter()
+                        .position(|&b| b == b'"' || b == b'\\' || b.cast_signed() < 32)?;
+                    (rest[1 + length] == b'"').then_some((at + 1..at + 1 + length, length + 2))?
+                }
+                b'-' | b'0'..=b'9' => {
+                    let length = rest.iter().position(|byte| {
+                        !matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E')
+                    })?;
+                    (at..at + length, length)
+                }
+                _ if rest.starts_with(b"true") => (at..at + 4, 4),
+                _ if rest.starts_with(b"false") => (at..at + 5, 5),
+                _ if rest.starts_with(b"null") => (0..0, 4),
+                _ => return None,
+            };
+            if value.end > 0 {
+                cells.push((column, Slot::text(value.start, value.end)));
+            }
+            (at, column, separator) = (at + length, column + 1, b',');
+        }
+        (separator == b',' && text[at..] == *b"}").then_some(())
+    }
+}
+
+/// Compares by words, as a call to `memcmp` costs more than a short key does.
+#[inline]
+fn starts_with(text: &[u8], key: &[u8]) -> bool {
+    let Some(text) = text.get(..key.len()) else { return false };
+    match key.len() {
+        0 => false,
+        4..8 => {
+            text.first_chunk::<4>() == key.first_chunk()
+                && text.last_chunk::<4>() == key.last_chunk()
+        }
+        8..=16 => {
+            text.first_chunk::<8>() == key.first_chunk()
+                && text.last_chunk::<8>() == key.last_chunk()
+        }
+        _ => text == key,
+    }
+}

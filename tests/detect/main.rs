@@ -1,0 +1,8 @@
+//! `dbso detect`, as a whole process.
+
+mod files;
+mod fixtures;
+mod reasons;
+mod streams;
+#[path = "../data/support.rs"]
+mod support;
