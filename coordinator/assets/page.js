@@ -33,7 +33,7 @@ function show(snapshot) {
   showHeader(snapshot);
   drawSearch(snapshot);
   fillTrials(snapshot.trials);
-  fillWorkers(snapshot.workers);
+  fillWorkers(snapshot);
   const test = snapshot.summary?.test;
   document.querySelectorAll(".tested").forEach((section) => { section.hidden = !test; });
   byId("typed").hidden = !test?.attack_types.length;

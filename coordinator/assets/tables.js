@@ -55,19 +55,18 @@ function fillTrials(trials) {
   ], trials);
 }
 
-function fillWorkers(workers) {
+function fillWorkers({ workers, status }) {
   const load = (running, { slots, state }) => (state === "gone" ? "" : [`${running} of ${slots}`, element("meter", "", { max: slots, value: running })]);
   fillTable("workers", [
     textColumn("Name", "name"),
-    textColumn("State", "state"),
-    numberColumn("Busy slots", "running", load),
+    ...(status.state === "running" ? [textColumn("State", "state"), numberColumn("Busy slots", "running", load)] : []),
     numberColumn("Trials", "trials"),
     numberColumn("Retries", "retries"),
   ], Object.entries(workers).map(([name, worker]) => ({ name, ...worker })));
 }
 
 function fillTest({ confusion, faults, attack_types }) {
-  fillTable("confusion", [textColumn("Label", "label"), numberColumn("Judged normal", "passed"), numberColumn("Judged attack", "alerts")], [
+  fillTable("confusion", [textColumn("Label", "label"), numberColumn("Called normal", "passed"), numberColumn("Called attack", "alerts")], [
     { label: "normal", passed: confusion.true_negatives, alerts: confusion.false_positives },
     { label: "attack", passed: confusion.false_negatives, alerts: confusion.true_positives },
   ]);

@@ -51,11 +51,12 @@ fn tabulate(seed: u64) {
             Individual::new(layers, nodes, Masking::nearest(f64::from(v) / 100.0))
         })
     });
+    let all: Vec<Individual> = all.collect();
     for landscape in Landscape::ALL {
         let row = |one| {
             (landscape.fitness(seed, one), 0.95 - landscape.truth(one), Task::cost_of(one, INPUTS))
         };
-        let rows: Vec<_> = all.clone().map(row).collect();
+        let rows: Vec<_> = all.iter().copied().map(row).collect();
         println!("{}", json!({ "landscape": format!("{landscape:?}"), "rows": rows }));
     }
 }

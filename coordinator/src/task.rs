@@ -21,7 +21,8 @@ pub enum TaskId {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Task {
     pub id: TaskId,
-    pub generation: usize,
+    /// Tasks of a lower stage start first.
+    pub stage: usize,
     pub individual: Individual,
     /// The fitness that a trial must look able to reach, or be stopped.
     pub cutoff: Option<f64>,

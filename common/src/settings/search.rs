@@ -57,7 +57,7 @@ impl SearchSettings {
             two_centres: 0.5,
             bso_horizon: None,
             early_stopping: robust,
-            candidates: if robust { 64 } else { 1 },
+            candidates: if robust { 16 } else { 1 },
             overlap: 0,
             reuse_results: true,
         }

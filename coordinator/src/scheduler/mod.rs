@@ -50,7 +50,7 @@ struct Job {
     panics: Vec<(Arc<str>, String)>,
 }
 
-/// Tasks that run alone, then the oldest generation, then the longest.
+/// Tasks that run alone, then the lowest stage, then the longest.
 type Turn = (bool, usize, Reverse<usize>, TaskId);
 
 impl Job {
@@ -59,7 +59,7 @@ impl Job {
     }
 
     fn turn(&self) -> Turn {
-        (!self.runs_alone(), self.task.generation, Reverse(self.task.cost), self.task.id)
+        (!self.runs_alone(), self.task.stage, Reverse(self.task.cost), self.task.id)
     }
 
     /// Forgets an attempt and returns when it started.

@@ -14,6 +14,8 @@ const SLACK_SECONDS: f64 = 1.0;
 const BLIND_SECONDS: f64 = 30.0;
 /// A second attempt on the same worker cures only a hang, so it waits this many times longer.
 const SAME_WORKER: f64 = 4.0;
+/// A worker on which the task has panicked is tried only when the attempt elsewhere surely hangs.
+const LAST_RESORT: f64 = 64.0;
 /// How many idle workers are considered for a second attempt.
 const SHORTLIST: usize = 8;
 
@@ -32,7 +34,8 @@ impl Scheduler {
             && !idle.is_empty()
         {
             let job = &self.jobs[&task];
-            if let Some(index) = idle.iter().rposition(|worker| self.suits(job, *worker)) {
+            let suits = |&id: &WorkerId| self.fits(job, id) && !self.avoids(job, id);
+            if let Some(index) = idle.iter().rposition(suits) {
                 self.waiting.remove(&turn);
                 self.start(task, &mut idle, index, now);
             } else if job.runs_alone() {
@@ -50,7 +53,7 @@ impl Scheduler {
         let running = self.workers.values().flat_map(|worker| worker.running.values().copied());
         for task in running.collect::<Vec<_>>() {
             let job = &self.jobs[&task];
-            let suitable = (0..idle.len()).rev().filter(|&index| self.suits(job, idle[index]));
+            let suitable = (0..idle.len()).rev().filter(|&index| self.fits(job, idle[index]));
             let chosen = suitable.take(SHORTLIST).find(|&i| self.is_overdue(job, idle[i], now));
             if let Some(index) = chosen {
                 let laggard = job.attempts[job.attempts.len() - 1].worker;
@@ -74,12 +77,14 @@ impl Scheduler {
         paced.into_iter().map(|(_, id)| id).collect()
     }
 
-    fn suits(&self, job: &Job, id: WorkerId) -> bool {
-        let worker = &self.workers[&id];
+    fn fits(&self, job: &Job, id: WorkerId) -> bool {
+        self.workers[&id].running.is_empty() || !job.runs_alone()
+    }
+
+    /// A panic says more about the task if it repeats elsewhere, should there be an elsewhere.
+    fn avoids(&self, job: &Job, id: WorkerId) -> bool {
         let panicked = |worker: &Worker| job.panics.iter().any(|(name, _)| *name == worker.name);
-        // A panic says more about the task if it repeats elsewhere, should there be an elsewhere.
-        let fresh = !panicked(worker) || self.workers.values().all(panicked);
-        fresh && (worker.running.is_empty() || !job.runs_alone())
+        panicked(&self.workers[&id]) && !self.workers.values().all(panicked)
     }
 
     /// Whether the idle worker `id` should start one more attempt. Each needs twice the wait.
@@ -88,6 +93,9 @@ impl Scheduler {
         let mut wait = expected.map_or(BLIND_SECONDS, |seconds| PATIENCE * seconds + SLACK_SECONDS);
         if job.attempts.iter().any(|attempt| attempt.worker == id) {
             wait *= SAME_WORKER;
+        }
+        if self.avoids(job, id) {
+            wait *= LAST_RESORT;
         }
         let earlier = job.attempts.len() - 1;
         (now - job.attempts[earlier].started).as_secs_f64() > wait * 2_f64.powi(earlier as i32)

@@ -30,6 +30,9 @@ pub const SEARCH_VERSION: u32 = 1;
 /// So many failures without one success show that the settings or the data are at fault.
 const HOPELESS: usize = 20;
 
+/// One candidate in this many is random. Without them a choosy search settles on the first peak.
+const RANDOM_EVERY: usize = 4;
+
 #[derive(Clone, Copy)]
 struct Member {
     individual: Individual,
@@ -83,9 +86,11 @@ impl Search {
         let from = std::mem::replace(&mut self.asked, self.ledger.trials.len());
         let trials = self.ledger.trials[from..].iter().zip(from..);
         let open = trials.filter(|(trial, _)| trial.trained && trial.outcome.is_none());
+        // Older generations go first, except the last few, for which no breeding waits.
+        let last_stage = self.settings.generations.saturating_sub(self.settings.overlap);
         open.map(|(trial, number)| Task {
             id: TaskId::Trial(TrialId(number)),
-            generation: number / self.settings.population,
+            stage: last_stage.min(number / self.settings.population),
             individual: trial.individual,
             cutoff: trial.cutoff,
             cost: Task::cost_of(trial.individual, self.inputs),
@@ -136,7 +141,7 @@ impl Search {
     /// The training of the final model.
     pub fn model_task(&self, individual: Individual) -> Task {
         let cost = Task::cost_of(individual, self.inputs);
-        Task { id: TaskId::Model, generation: self.settled, individual, cutoff: None, cost }
+        Task { id: TaskId::Model, stage: self.settled, individual, cutoff: None, cost }
     }
 
     /// Breeds after every single settling, so that a generation's parents do not depend on timing.
@@ -165,7 +170,11 @@ impl Search {
         let mut surrogate = choosy.then(|| Surrogate::new(&self.evidence, self.inputs));
         for member in members {
             let chosen = surrogate.as_mut().and_then(|surrogate| {
-                let children = (0..settings.candidates).map(|_| breeder.child(random));
+                let children =
+                    (1..=settings.candidates).map(|number| match number % RANDOM_EVERY {
+                        0 => space::random_individual(random),
+                        _ => breeder.child(random),
+                    });
                 surrogate.choose(children.filter(|&child| !ledger.has_tried(child)))
             });
             let child = chosen.unwrap_or_else(|| breeder.child(random));

@@ -55,7 +55,7 @@ impl Evidence {
             let rank = 1.0 - (above + not_below) as f64 / 2.0 / count;
             // A stopped trial lies somewhere below its cut-off, so it is put half-way down.
             let rank = if seen.stopped { rank / 2.0 } else { rank };
-            (coordinates(seen.individual), libm::log(rank / (1.0 - rank)) / 1.7)
+            (coordinates(seen.individual), (rank - 0.5) * 12_f64.sqrt())
         };
         self.0.iter().map(sample).collect()
     }

@@ -6,6 +6,7 @@ mod rows;
 mod tests;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use dbso_common::Individual;
 use dbso_common::atomic_file::folder_of;
@@ -17,6 +18,9 @@ pub use self::identity::Identity;
 use self::rows::{APPLICATION_ID, MIGRATIONS};
 use crate::Error;
 use crate::task::Record;
+
+/// How long a commit waits for another program, such as a backup, to finish reading the store.
+const READER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The ports of the last start, which the next one tries to keep.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -37,6 +41,7 @@ impl Store {
         let connection = Connection::open(Path::new(".").join(path));
         let connection = connection.map_err(|error| Error::Store(path.into(), error))?;
         let store = Self { path: path.into(), connection };
+        store.check(store.connection.busy_timeout(READER_PATIENCE))?;
         // A rollback journal, unlike a write-ahead log, works on NFS and leaves all in one file.
         store.run("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; BEGIN")?;
         let verdict: String = store.value("PRAGMA integrity_check(1)")?;

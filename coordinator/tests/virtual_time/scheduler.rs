@@ -27,7 +27,7 @@ impl Bench {
 
     fn submit(&mut self, trial: usize, cost: usize) {
         let (id, individual) = (TaskId::Trial(TrialId(trial)), Individual::PAPER);
-        self.scheduler.submit(Task { id, generation: 0, individual, cutoff: None, cost });
+        self.scheduler.submit(Task { id, stage: 0, individual, cutoff: None, cost });
     }
 
     fn join(&mut self, worker: u64, slots: usize) {
