@@ -29,7 +29,8 @@ fn climb(seeds: u64) {
         ("DBSO", paper.clone()),
         ("DBSO, cut-offs", SearchSettings { early_stopping: true, ..paper }),
         ("DBSO, candidates", SearchSettings { early_stopping: false, ..robust.clone() }),
-        ("DBSO, both", robust),
+        ("DBSO, both", robust.clone()),
+        ("both, overlap 3", SearchSettings { overlap: 3, ..robust }),
     ];
     for landscape in Landscape::ALL {
         for (variant, settings) in &variants {
