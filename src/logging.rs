@@ -35,7 +35,7 @@ pub fn start(options: &LogOptions) {
         .log_internal_errors(false);
     match options.log_format {
         LogFormat::Text if io::stderr().is_terminal() => {
-            let style = ProgressStyle::with_template("{bar:24} {pos}/{len} trials, {wide_msg}");
+            let style = ProgressStyle::with_template("{bar:12} {pos}/{len} trials, {wide_msg}");
             BAR.get_or_init(|| ProgressBar::no_length().with_style(style.expect("it is valid")));
             log.init();
         }

@@ -47,14 +47,22 @@ def follow(log: Path) -> Iterator[str]:
     raise TimeoutError(f"the run in {log.parent} does not get on")
 
 
-def cluster(workers: int, slots: int, seconds: float, generations: int) -> tuple[list[float], float]:
+def cluster(
+    workers: int, slots: int, seconds: float, generations: int
+) -> tuple[list[float], float]:
     """When each generation was stored, and the coordinator's peak memory in MB."""
     options = f"--demo --strategy random --population {POPULATION} --generations {generations} --overlap 1"
     # The space has only 38,784 individuals, so repeats are dispatched and stored like the rest.
     options += " --set search.reuse_results=false --log-format json"
     with tempfile.TemporaryDirectory() as name:
         folder, ends, joined = Path(name), list[float](), 0
-        coordinate: list[str | Path] = [BUILD / "dbso", "coordinator", "--out", folder / "run", *options.split()]
+        coordinate: list[str | Path] = [
+            BUILD / "dbso",
+            "coordinator",
+            "--out",
+            folder / "run",
+            *options.split(),
+        ]
         with started(coordinate, folder / "log") as coordinator:
             lines = follow(folder / "log")
             next(line for line in lines if "live page" in line)
@@ -65,7 +73,9 @@ def cluster(workers: int, slots: int, seconds: float, generations: int) -> tuple
                     if "worker lost" in line:
                         raise RuntimeError(line)
                     if "generation ended" in line:
-                        ends.append(datetime.fromisoformat(json.loads(line)["timestamp"]).timestamp())
+                        ends.append(
+                            datetime.fromisoformat(json.loads(line)["timestamp"]).timestamp()
+                        )
                     if len(ends) > generations:
                         break
                 status = Path(f"/proc/{coordinator.pid}/status").read_text()
@@ -78,7 +88,11 @@ def optuna_rate() -> float:
     """Trials a second with a random sampler, a free objective and the journal file storage."""
 
     def objective(trial: optuna.Trial) -> float:
-        return trial.suggest_int("l", 1, 3) + trial.suggest_int("n", 1, 128) + trial.suggest_float("v", 0, 1)
+        return (
+            trial.suggest_int("l", 1, 3)
+            + trial.suggest_int("n", 1, 128)
+            + trial.suggest_float("v", 0, 1)
+        )
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
@@ -96,7 +110,9 @@ def main() -> None:
     for first, last in [(0, 100), (0, 20), (40, 60), (80, 100)]:
         rate = (last - first) * POPULATION / (ends[last] - ends[first])
         span = f"{(first + 1) * POPULATION} to {(last + 1) * POPULATION}"
-        print(f"dbso, 256 slots, trials {span}: {rate:.0f} trials/s, {rate / peer:.1f} times Optuna")
+        print(
+            f"dbso, 256 slots, trials {span}: {rate:.0f} trials/s, {rate / peer:.1f} times Optuna"
+        )
     _, megabytes = cluster(workers=1000, slots=1, seconds=1, generations=15)
     print(f"1,000 workers: the coordinator peaks at {megabytes:.0f} MB, its data included")
 

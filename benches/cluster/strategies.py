@@ -61,8 +61,12 @@ def main() -> None:
     for landscape, runs in peers.items():
         gaps, costs = zip(*runs, strict=True)
         goal, budget = median(gaps), median(costs)
-        print(f"\n{landscape}: TPE's gap ×1000 has mean {1000 * mean(gaps):.2f}, median {1000 * goal:.2f}")
-        print("variant           gap ×1000 at 100    at 220   cost at 220   to TPE's median: trials  cost  seeds")
+        print(
+            f"\n{landscape}: TPE's gap ×1000 has mean {1000 * mean(gaps):.2f}, median {1000 * goal:.2f}"
+        )
+        print(
+            "variant           gap ×1000 at 100    at 220   cost at 220   to TPE's median: trials  cost  seeds"
+        )
         for result in (result for result in results if result["landscape"] == landscape):
             climbs: list[Climb] = result["climbs"]
             early, late = (1000 * mean(climb[at][0] for climb in climbs) for at in (4, -1))

@@ -17,7 +17,7 @@ pub const DEADLINE: Duration = Duration::from_secs(120);
 const QUICK: &str = "
     files.out = 'run'
     search = { population = 6, generations = 2, candidates = 4 }
-    training = { pretrain_epochs = 1, finetune_epochs = 2 }
+    training = { pretrain_epochs = 1, finetune_epochs = 4 }
 ";
 pub const TRIALS: usize = 18;
 

@@ -59,9 +59,9 @@ fn a_hung_trial_is_overtaken_and_a_late_answer_that_disagrees_names_both_workers
 fn a_worker_that_panics_on_everything_spoils_no_result() {
     let site = Site::new();
     let coordinator = site.coordinator("--demo");
-    let _sound = site.worker("sound");
-    coordinator.logs("worker joined");
     let mut broken = StandIn::join(&site, "broken", 2);
+    let _sound = site.worker("sound");
+    coordinator.logs("trial finished");
     while let Some(order) = broken.order() {
         broken.report(order, Ending::Panicked("bad memory".into()));
     }
@@ -123,7 +123,8 @@ fn a_worker_that_returns_nonsense_is_dismissed() {
         move |order: Start| vec![FromWorker::report(order.attempt, ending.clone())]
     };
     let inconsistent = Outcome::Finished(Scores { ac_clean: 0.1, ac_noise: 0.2, fitness: 0.9 });
-    let cases: [(&dyn Fn(Start) -> Vec<FromWorker>, &str); 7] = [
+    type Answer<'a> = &'a dyn Fn(Start) -> Vec<FromWorker>;
+    let cases: [(Answer, &str); 7] = [
         (&report(made_up(f64::NAN).into()), "impossible"),
         (&report(made_up(1.5).into()), "impossible"),
         (&report(inconsistent.into()), "impossible"),

@@ -88,12 +88,12 @@ impl Status {
         (self.workers, self.slots, self.running) = (0, 0, 0);
     }
 
-    /// The best fitness, the workers and the time left, as far as they are known.
+    /// The time left, the best fitness and the workers, as far as they are known.
     pub fn outlook(&self) -> String {
         let best = self.best.map(|best| format!("best T {:.4}", best.scores.fitness));
         let workers = format!("workers {}, slots {}", self.workers, self.slots);
         let left = self.seconds_left.map(|seconds| format!("{} left", span(seconds)));
-        [best, Some(workers), left].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        [left, best, Some(workers)].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -6,7 +6,7 @@ use dbso_common::random::stream;
 use dbso_common::settings::SearchSettings;
 use dbso_common::{Individual, Outcome, Scores};
 use dbso_coordinator::search::Search;
-use dbso_coordinator::task::{Record, Task, TaskId};
+use dbso_coordinator::task::{Record, Task, TaskId, TrialId};
 use rand::RngExt;
 
 /// As in NSL-KDD.
@@ -72,8 +72,11 @@ impl Landscape {
     /// For each generation, how far the best individual so far is from the peak, and the cost so far.
     pub fn climb(self, seed: u64, settings: &SearchSettings) -> Vec<(f64, f64)> {
         let (mut search, mut cost) = (Search::new(seed, settings.clone(), INPUTS), 0.0);
+        let mut open = Vec::new();
         let generation = |generation| {
-            for task in search.ask() {
+            open.extend(search.ask());
+            let next = TaskId::Trial(TrialId((generation + 1) * settings.population));
+            for task in open.extract_if(.., |task| task.id < next) {
                 let outcome = self.outcome(seed, &task);
                 let pilot = if task.cutoff.is_some() { PILOT_COST } else { 0.0 };
                 cost += task.cost as f64 * (pilot + f64::from(outcome != Outcome::Stopped));
