@@ -1,6 +1,9 @@
 //! How each side waits, stops and ends.
 
-use crate::harness::{BASELINE, Site};
+use std::fs::File;
+use std::process::Command;
+
+use crate::harness::{BASELINE, Site, eventually};
 use crate::stand_in::StandIn;
 
 #[test]
@@ -30,7 +33,7 @@ fn signals_stop_either_side_in_the_middle_of_an_endless_trial() {
         let worker = site.worker("leaver");
         let busy =
             || std::fs::read_to_string(site.path("run/status.json")).ok()?.find("\"running\": 1");
-        crate::harness::eventually(|| "an attempt".into(), busy);
+        eventually(|| "an attempt".into(), busy);
         worker.signal(signal);
         worker.fails("Run the same command to join again");
         coordinator.logs("worker left");
@@ -38,6 +41,17 @@ fn signals_stop_either_side_in_the_middle_of_an_endless_trial() {
         coordinator.fails("Run the same command to resume");
         assert_eq!(site.json("run/status.json")["state"], "stopped");
     }
+}
+
+#[test]
+fn a_signal_stops_a_coordinator_that_is_still_reading() {
+    let site = Site::new();
+    assert!(Command::new("mkfifo").arg(site.path("pipe.csv")).status().unwrap().success());
+    let search = site.search("--train pipe.csv");
+    // Opening returns once the other end is open too.
+    let _never_written = File::create(site.path("pipe.csv")).unwrap();
+    search.signal("TERM");
+    search.fails("Run the same command to resume");
 }
 
 #[test]

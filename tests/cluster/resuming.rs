@@ -5,6 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use dbso_common::demo::Part;
+
 use crate::harness::{BASELINE, Process, Site};
 
 /// The trials whose results `coordinator` has logged, which it does only once they are stored.
@@ -45,7 +47,7 @@ fn a_finished_run_needs_no_worker_and_more_generations_extend_it() {
 #[test]
 fn other_data_or_settings_are_refused_by_name_and_change_nothing() {
     let site = Site::new();
-    let flows = dbso_common::demo::Part::Train.csv();
+    let flows = Part::Train.csv();
     let head = |rows| flows.lines().take(rows).collect::<Vec<_>>().join("\n");
     site.write("a.csv", head(3000));
     site.write("renamed.csv", head(3000));
@@ -66,6 +68,23 @@ fn other_data_or_settings_are_refused_by_name_and_change_nothing() {
         assert!(files() == before, "{options}");
     }
     site.search("--train renamed.csv --slots 1 --set cluster.worker_timeout=20").succeeds();
+}
+
+#[test]
+fn a_test_file_that_goes_missing_costs_no_training() {
+    let site = Site::new();
+    let [train, test] = [Part::Train, Part::Test].map(Part::csv);
+    site.write("train.csv", train);
+    site.write("test.csv", &test);
+    let options = "--train train.csv --test test.csv --generations 0";
+    let coordinator = site.coordinator(options);
+    fs::remove_file(site.path("test.csv")).unwrap();
+    site.worker("w").succeeds();
+    coordinator.fails("the model is saved, but the test file cannot be scored");
+    assert!(site.path("run/model.safetensors").exists());
+    site.write("test.csv", test);
+    site.coordinator(options).succeeds();
+    assert!(site.json("run/summary.json")["test"]["accuracy"].is_f64());
 }
 
 #[test]

@@ -57,6 +57,10 @@ fn the_run_folder_is_complete_and_its_config_repeats_the_run() {
         assert!(search.output().contains(text), "{text}");
     }
 
+    site.write("flows.csv", dbso_common::demo::Part::Test.csv());
+    let evaluate = site.dbso("evaluate run/model.safetensors flows.csv --json").succeeds();
+    assert_eq!(serde_json::from_str::<Value>(&evaluate.output()).unwrap(), summary["test"]);
+
     site.dbso("search --config run/config.toml --out again").succeeds();
     assert!(site.results("again") == *BASELINE);
     assert_eq!(site.read("again/summary.json"), site.read("run/summary.json"));

@@ -92,6 +92,10 @@ impl Session {
             };
             match event {
                 Ok(Event::Left(departure)) => return departure,
+                // While the driver waits for its disk, this side's heartbeats must still go out.
+                Ok(Event::Heartbeat) => {
+                    drop(self.inputs.try_send(Input::Event(self.id, Event::Heartbeat)))
+                }
                 Ok(event) => self.pass_on(event).await,
                 Err(reason) => return Departure::Misbehaved(reason),
             }

@@ -120,6 +120,7 @@ fn a_setting_that_an_older_store_lacks_counts_as_its_default() {
 /// If this fails because the search now breeds other children, raise `SEARCH_VERSION`.
 #[test]
 fn the_store_of_release_0_1_opens_and_replays() {
+    // The encoded width of that run's data, on which the cost of a child depends.
     const INPUTS: usize = 32;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.sqlite");

@@ -59,6 +59,7 @@ fn mean_gap(landscape: Landscape, settings: &SearchSettings, seeds: u64) -> f64 
         / seeds as f64
 }
 
+/// Decoy is built to mislead a population, and there random search does better.
 #[test]
 fn dbso_ends_nearer_the_optimum_than_random_search_at_220_trials() {
     let random = SearchSettings { strategy: Strategy::Random, ..paper() };

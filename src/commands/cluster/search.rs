@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,6 +11,7 @@ use dbso_common::{Settings, prepare};
 use dbso_coordinator::{Coordinator, Error, Status};
 use dbso_worker::{Way, Worker};
 use serde::Serialize;
+use tokio::task::spawn_blocking;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
@@ -134,10 +136,15 @@ impl RunOptions {
 
 fn coordinate(mut settings: Settings, local_worker: bool, json: bool) -> anyhow::Result<()> {
     dbso_sdae::instruction_set()?;
-    let prepared = prepare(&mut settings)?;
     let slots = settings.cluster.slots;
     let summary = runtime::block_on(async {
-        let stop = runtime::interruption()?;
+        let mut stop = pin!(runtime::interruption()?);
+        let reading =
+            spawn_blocking(|| prepare(&mut settings).map(|prepared| (settings, prepared)));
+        let (settings, prepared) = tokio::select! {
+            read = reading => read??,
+            () = &mut stop => return Err(Error::Interrupted.into()),
+        };
         let coordinator = Coordinator::open(settings, prepared).await?;
         let (ticket, sha256, data) = coordinator.for_local_worker();
         let worker = async {
