@@ -11,7 +11,7 @@ use clap::Parser;
 
 /// Finds and trains small intrusion detectors that keep working on noisy input.
 #[derive(Parser)]
-#[command(name = "dbso", version)]
+#[command(name = "dbso", version, after_help = "Try it on simulated flows:\n  dbso search --demo")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -29,6 +29,22 @@ fn main() -> ExitCode {
         Err(error) => {
             logging::fatal(&cli.log, &error);
             ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_commands_help_has_an_example() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains(&format!("dbso {}", command.get_name())), "{command}");
         }
     }
 }

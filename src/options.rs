@@ -6,8 +6,29 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use dbso_common::{Encoder, LabelledRows, Settings, read_labelled};
+use dbso_sdae::Model;
 use serde::Serialize;
 use toml::Table;
+
+/// A trained model and its budget.
+#[derive(clap::Args)]
+pub struct ModelOptions {
+    /// A model from `search`, `train` or `calibrate`
+    pub model: PathBuf,
+    /// Move the threshold to this share of normal rows [default: the model's own]
+    #[arg(long, value_name = "RATE")]
+    false_alarms: Option<f64>,
+}
+
+impl ModelOptions {
+    pub fn load(&self) -> anyhow::Result<Model> {
+        let mut model = Model::load(&self.model)?;
+        if let Some(budget) = self.false_alarms {
+            model.set_false_alarms(budget)?;
+        }
+        Ok(model)
+    }
+}
 
 /// Which column and values tell normal rows from attacks.
 #[derive(clap::Args, Serialize)]

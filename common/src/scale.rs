@@ -1,13 +1,18 @@
 //! How a column's numbers are brought into [0, 1].
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Scaling;
 
 /// A rank scale follows the training values to within about 1/`STEPS` of their ranks.
-const STEPS: usize = 127;
-/// Sensors and exports keep about three significant digits, so a column is never stretched so far
-/// that a change of this share of its size spans more than all of [0, 1].
+const STEPS: usize = 125;
+/// Values that are scaled together.
+const GROUP: usize = 8;
+const MOST_KNOTS: usize = 256;
+/// Sensors and exports keep about three significant digits, so a column whose range is less than
+/// this share of its size fills only part of [0, 1].
 const LEAST_SPAN: f32 = 0.1;
 /// Scaled values run on past [0, 1] by at most this much.
 pub const MOST_EXCESS: f32 = 4.0;
@@ -20,8 +25,16 @@ pub const MOST_EXCESS: f32 = 4.0;
 #[serde(try_from = "Knots", into = "Knots")]
 pub struct Scale {
     knots: Knots,
-    /// From each knot to the next, and 0 after the last. `f64` holds the gap between any two `f32`.
-    slopes: Vec<f64>,
+    table: Box<Table>,
+}
+
+/// The knots again, padded so that a byte indexes them without a check.
+#[derive(Clone, Debug, PartialEq)]
+struct Table {
+    raw: [f32; MOST_KNOTS],
+    /// Each knot's scaled value, and the slope up to the next. `f64` holds the gap between any two
+    /// `f32`.
+    lines: [(f32, f64); MOST_KNOTS],
 }
 
 /// The corners of a [`Scale`].
@@ -36,7 +49,7 @@ impl TryFrom<Knots> for Scale {
 
     fn try_from(knots: Knots) -> Result<Self, Self::Error> {
         let Knots { raw, scaled } = &knots;
-        let sound = !raw.is_empty()
+        let sound = (1..=MOST_KNOTS).contains(&raw.len())
             && raw.len() == scaled.len()
             && raw.iter().all(|value| value.is_finite())
             && raw.is_sorted_by(|a, b| a < b)
@@ -46,8 +59,12 @@ impl TryFrom<Knots> for Scale {
         }
         let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
         let slopes = raw.windows(2).zip(scaled.windows(2)).map(|(x, y)| gap(y) / gap(x));
-        let slopes = slopes.chain([0.0]).collect();
-        Ok(Self { knots, slopes })
+        let mut table = Table { raw: [f32::INFINITY; MOST_KNOTS], lines: [(0.0, 0.0); MOST_KNOTS] };
+        table.raw[..raw.len()].copy_from_slice(raw);
+        for (line, values) in table.lines.iter_mut().zip(scaled.iter().zip(slopes.chain([0.0]))) {
+            *line = (*values.0, values.1);
+        }
+        Ok(Self { knots, table: table.into() })
     }
 }
 
@@ -102,22 +119,101 @@ impl Scale {
     }
 
     /// The scaled value of `raw`. A blank stays blank.
-    #[inline]
     pub fn apply(&self, raw: f32) -> f32 {
-        let Knots { raw: xs, scaled: ys } = &self.knots;
-        let raw = raw.clamp(xs[0], xs[xs.len() - 1]);
-        let knot = xs.partition_point(|&x| x <= raw).saturating_sub(1);
-        ys[knot] + ((f64::from(raw) - f64::from(xs[knot])) * self.slopes[knot]) as f32
+        self.apply_to([raw])[0]
     }
 
     /// Scales one column of row-major `cells`, whose rows are `width` cells long.
     pub fn apply_to_column(&self, cells: &mut [f32], width: usize, column: usize) {
-        for row in cells.chunks_exact_mut(width) {
+        let mut groups = cells.chunks_exact_mut(GROUP * width);
+        for rows in &mut groups {
+            let scaled =
+                self.apply_to::<GROUP>(std::array::from_fn(|row| rows[row * width + column]));
+            (0..GROUP).for_each(|row| rows[row * width + column] = scaled[row]);
+        }
+        for row in groups.into_remainder().chunks_exact_mut(width) {
             row[column] = self.apply(row[column]);
         }
     }
 
+    /// Searches for all values in step and without branches, so that their loads overlap.
+    #[inline]
+    fn apply_to<const N: usize>(&self, raw: [f32; N]) -> [f32; N] {
+        let (table, count) = (&*self.table, self.knots.raw.len());
+        let raw = raw.map(|raw| raw.clamp(table.raw[0], table.raw[count - 1]));
+        let (mut knots, mut step) = ([0_u8; N], (count.next_power_of_two() / 2) as u8);
+        while step > 0 {
+            for (knot, raw) in knots.iter_mut().zip(raw) {
+                let next = *knot | step;
+                *knot = select_unpredictable(table.raw[usize::from(next)] <= raw, next, *knot);
+            }
+            step /= 2;
+        }
+        std::array::from_fn(|index| {
+            let knot = usize::from(knots[index]);
+            let (start, slope) = table.lines[knot];
+            start + ((f64::from(raw[index]) - f64::from(table.raw[knot])) * slope) as f32
+        })
+    }
+
     pub fn knots(&self) -> &Knots {
         &self.knots
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn min_max_is_linear_and_runs_on_past_the_range() {
+        let scale = Scale::fit(Scaling::MinMax, vec![10.0, 30.0, f32::NAN, f32::INFINITY]);
+        let scaled = [10.0, 15.0, 30.0, 50.0, 0.0, 1e30].map(|raw| scale.apply(raw));
+        assert_eq!(scaled, [0.0, 0.25, 1.0, 2.0, -0.5, 1.0 + MOST_EXCESS]);
+        assert!(scale.apply(f32::NAN).is_nan());
+    }
+
+    #[test]
+    fn a_number_maps_to_its_mid_rank_however_heavy_the_tail() {
+        let values = [vec![0.0; 500], vec![3.0; 300], vec![40.0; 199], vec![1e9]].concat();
+        let scale = Scale::fit(Scaling::Rank, values);
+        assert_eq!([0.0, 3.0, 40.0, 1e9].map(|raw| scale.apply(raw)), [0.0, 0.65, 0.8995, 1.0]);
+    }
+
+    #[test]
+    fn a_column_that_barely_varies_is_not_magnified() {
+        let scale = Scale::fit(Scaling::Rank, vec![2.97, 2.98, 2.99]);
+        assert!(scale.apply(2.99) < 0.1 && scale.apply(3.0) < 0.15);
+    }
+
+    #[test]
+    fn a_constant_column_shows_when_it_starts_to_move() {
+        assert_eq!(Scale::fit(Scaling::Rank, vec![0.0; 9]).apply(35.0), MOST_EXCESS);
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+        })]
+
+        #[test]
+        fn any_column_scales_to_bounded_rising_values(
+            values in prop::collection::vec(prop::num::f32::ANY, 0..400),
+            rank in any::<bool>(),
+        ) {
+            let scale = Scale::fit(if rank { Scaling::Rank } else { Scaling::MinMax }, values.clone());
+            let mut raw: Vec<_> = values.into_iter().filter(|value| !value.is_nan()).collect();
+            raw.sort_by(f32::total_cmp);
+            let mut scaled = raw.clone();
+            scale.apply_to_column(&mut scaled, 1, 0);
+            prop_assert!(scaled.is_sorted_by(|a, b| *a <= b + 1e-6));
+            for (raw, scaled) in raw.into_iter().zip(scaled) {
+                let excess = if raw.is_finite() { 1e-6 } else { MOST_EXCESS };
+                prop_assert!(scaled == scale.apply(raw) && (-excess..=1.0 + excess).contains(&scaled));
+            }
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Scores rows with a model, and says why.
 
+use std::io::Cursor;
 use std::ops::Range;
 
-use dbso_common::Cells;
+use dbso_common::table::{Block, Input, Pace, TableReader};
+use dbso_common::{Cells, DataError, Decoder};
 
 use crate::Model;
 use crate::calibration::Parts;
@@ -58,6 +60,7 @@ pub struct Detector<'a> {
     /// How much each of the classifier's outputs, and then each input, moves the verdict.
     effects: Vec<Panel>,
     input_effects: Panel,
+    decoder: Option<Decoder>,
 }
 
 impl<'a> Detector<'a> {
@@ -77,7 +80,7 @@ impl<'a> Detector<'a> {
             classify(set, &classifier.layers, &input, &mut usual);
         }
         let input_effects = Panel::new(model.layout.inputs());
-        Self { model, reader, effects: usual.clone(), usual, input_effects }
+        Self { model, reader, effects: usual.clone(), usual, input_effects, decoder: None }
     }
 
     /// Appends an assessment for each row of `cells`, which the model's encoder has read and
@@ -98,6 +101,30 @@ impl<'a> Detector<'a> {
             }));
             self.explain(&mut out[start..]);
         }
+    }
+
+    /// Assesses the rows of a small `table`, such as CSV with a header or JSON Lines. Columns are
+    /// found by name, and a row that cannot be read is an error.
+    pub fn assess_table(
+        &mut self,
+        table: impl Into<Vec<u8>>,
+    ) -> Result<Vec<Assessment>, DataError> {
+        let encoder = self.model.encoder();
+        let decoder = self.decoder.take().unwrap_or_else(|| Decoder::new(encoder));
+        let input = Input::stream("the table", Cursor::new(table.into()));
+        let mut reader = TableReader::open(input, decoder.expected(), Pace::Whole)?;
+        decoder.check(reader.header())?;
+        let mut assessments = Vec::new();
+        while let Some(rows) = reader.next_block()?.map(Block::split) {
+            let (mut cells, faults) = decoder.decode(&rows);
+            if let Some(fault) = faults.first() {
+                return Err(DataError(rows.describe(fault)));
+            }
+            encoder.scale(&mut cells);
+            self.assess(&cells, &mut assessments);
+        }
+        self.decoder = Some(decoder);
+        Ok(assessments)
     }
 
     /// Known attacks are often novel too, and then the classifier has more to say.

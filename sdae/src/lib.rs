@@ -1,6 +1,27 @@
 //! The sparse denoising auto-encoder of dbso: training, detection and the model file.
+//!
+//! # Running a detector
+//!
+//! ```
+//! use dbso_sdae::{Detector, Model};
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1"))?;
+//! let model = Model::load("model.safetensors")?;
+//! let mut detector = Detector::new(&model)?;
+//!
+//! // One row or many, in any text format that `dbso detect` reads.
+//! let row = r#"{"proto": "tcp", "state": "rejected", "recent_flows": 300, "recent_ports": 90}"#;
+//! for assessment in detector.assess_table(row)? {
+//!     assert!(assessment.score >= model.threshold()); // an attack
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A model with a window also needs its [`Smoother`]. [`live`] does all of this for whole files and
+//! streams, as `dbso detect` does.
 
 mod calibration;
+mod compare;
 mod detector;
 mod evaluation;
 mod fingerprint;
@@ -12,6 +33,7 @@ mod metrics;
 mod model;
 mod model_file;
 mod network;
+mod onnx;
 mod sensor_faults;
 mod signals;
 mod smoother;
@@ -21,6 +43,7 @@ mod training;
 mod trial;
 
 pub use calibration::BudgetError;
+pub use compare::{CompareError, Comparison, Curve, Entry, compare};
 pub use detector::{Assessment, Detector, Source};
 pub use evaluation::{Evaluation, EvaluationError, Fault, FaultFigures, TypeFigures, evaluate};
 pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};

@@ -1,6 +1,7 @@
 //! The subcommands, grouped by what they work on.
 
 mod cluster;
+mod completions;
 mod data;
 mod model;
 
@@ -14,6 +15,7 @@ pub enum Command {
     Model(model::Command),
     #[command(flatten)]
     Data(data::Command),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -22,6 +24,7 @@ impl Command {
             Self::Cluster(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Data(command) => command.run(),
+            Self::Completions(args) => args.run(),
         }
     }
 }

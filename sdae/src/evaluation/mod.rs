@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use faults::Bench;
 pub use faults::Fault;
+pub(crate) use text::percent;
 
 use crate::Model;
 use crate::kernels::InstructionSetError;

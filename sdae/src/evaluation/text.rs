@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use dbso_common::text::printable;
+
 use super::Evaluation;
 
-fn percent(rate: impl Into<Option<f64>>) -> String {
+pub fn percent(rate: impl Into<Option<f64>>) -> String {
     rate.into().map_or_else(|| "-".to_owned(), |rate| format!("{:.2}%", 100.0 * rate))
 }
 
@@ -51,7 +53,7 @@ impl fmt::Display for Evaluation {
             writeln!(f, "\n{:>9}{:>10}  attack type", "rows", "caught")?;
         }
         for kind in &self.attack_types {
-            let (rate, name) = (percent(kind.detection_rate), kind.name.escape_debug());
+            let (rate, name) = (percent(kind.detection_rate), printable(&kind.name));
             let mark = if kind.unseen { " (unseen)" } else { "" };
             writeln!(f, "{:>9}{rate:>10}  {name}{mark}", kind.rows)?;
         }

@@ -44,11 +44,14 @@ pub fn sin_cos<S: Lanes>(x: f32x16<S>) -> (f32x16<S>, f32x16<S>) {
     (x * polynomial(x * x, sine), polynomial(x * x, cosine))
 }
 
-/// The logistic function, within 1e-6. It levels off at ±16, which keeps the products of small
-/// activations and gradients clear of denormals, on which some processors crawl.
+/// The sigmoid levels off at plus and minus this, which keeps the products of small activations and
+/// gradients clear of denormals, on which some processors crawl.
+pub const SIGMOID_LIMIT: f32 = 16.0;
+
+/// The logistic function, within 1e-6.
 #[inline(always)]
 pub fn sigmoid<S: Lanes>(x: f32x16<S>) -> f32x16<S> {
-    f32x16::splat(x.simd, 1.0) / (exp((-x).max(-16.0).min(16.0)) + 1.0)
+    f32x16::splat(x.simd, 1.0) / (exp((-x).max(-SIGMOID_LIMIT).min(SIGMOID_LIMIT)) + 1.0)
 }
 
 /// The sigmoid's derivative, from its value.

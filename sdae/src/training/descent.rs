@@ -6,7 +6,7 @@ use dbso_common::random::stream;
 use rand::seq::SliceRandom;
 
 use super::{TrainError, Trainer};
-use crate::kernels::{Moments, Noise};
+use crate::kernels::{Moments, Noise, prefetch};
 use crate::network::Layer;
 
 /// One run of the optimiser.
@@ -48,12 +48,9 @@ impl Trainer<'_> {
             if step % batches == 0 {
                 order.shuffle(&mut shuffler);
             }
-            add_gradient(
-                layers,
-                &mut gradients,
-                &order[step % batches * size..][..size],
-                &mut noise,
-            );
+            let (batch, rest) = order[step % batches * size..].split_at(size);
+            prefetch(self.cells, &rest[..size.min(rest.len())]);
+            add_gradient(layers, &mut gradients, batch, &mut noise);
 
             mean_bias *= f64::from(Moments::MEAN_DECAY);
             square_bias *= f64::from(Moments::SQUARE_DECAY);

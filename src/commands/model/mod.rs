@@ -1,7 +1,9 @@
 //! Commands that make, judge or convert one model.
 
 mod calibrate;
+mod compare;
 mod evaluate;
+mod export;
 mod train;
 
 use std::process::ExitCode;
@@ -11,6 +13,8 @@ pub enum Command {
     Train(train::Args),
     Evaluate(evaluate::Args),
     Calibrate(calibrate::Args),
+    Compare(compare::Args),
+    Export(export::Args),
 }
 
 impl Command {
@@ -20,6 +24,8 @@ impl Command {
             Self::Train(args) => train::run(args),
             Self::Evaluate(args) => evaluate::run(args),
             Self::Calibrate(args) => calibrate::run(args),
+            Self::Compare(args) => compare::run(args),
+            Self::Export(args) => export::run(args),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,0 +1,100 @@
+//! Model files: those of releases, and damaged or foreign ones.
+
+use std::collections::HashMap;
+
+use dbso_sdae::{Detector, FORMAT_VERSION, Model, ModelError};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use safetensors::SafeTensors;
+use safetensors::tensor::TensorView;
+use sha2::{Digest, Sha256};
+
+/// Never regenerate these: they stand for the models that users hold.
+const MODEL: &[u8] = include_bytes!("fixtures/format-1/model.safetensors");
+const ROWS: &str = include_str!("fixtures/format-1/rows.csv");
+const VERDICTS: &str = include_str!("fixtures/format-1/verdicts.csv");
+
+/// The fixture with changed metadata, and a checksum that fits.
+fn forged(from: &str, to: &str) -> Vec<u8> {
+    let (_, header) = SafeTensors::read_metadata(MODEL).unwrap();
+    let metadata = &header.metadata().as_ref().unwrap()["dbso"];
+    assert!(metadata.contains(from), "{from}");
+    let metadata = metadata.replacen(from, to, 1);
+    let mut tensors = SafeTensors::deserialize(MODEL).unwrap().tensors();
+    tensors.retain(|(name, _)| name != "sha256");
+    tensors.sort_by(|a, b| a.0.cmp(&b.0));
+    let add = |hash: Sha256, (name, view): &(String, TensorView)| {
+        hash.chain_update(name).chain_update(view.data())
+    };
+    let sum = tensors.iter().fold(Sha256::new_with_prefix(&metadata), add).finalize();
+    tensors
+        .push(("sha256".into(), TensorView::new(safetensors::Dtype::U8, vec![32], &sum).unwrap()));
+    safetensors::serialize(tensors, Some(HashMap::from([("dbso".into(), metadata)]))).unwrap()
+}
+
+#[test]
+fn a_model_of_format_1_gives_the_verdicts_that_it_gave_then() {
+    let model = Model::from_bytes(MODEL).unwrap();
+    let assessments = Detector::new(&model).unwrap().assess_table(ROWS).unwrap();
+    assert_eq!(assessments.len(), VERDICTS.lines().count() - 1);
+    for (assessment, record) in assessments.iter().zip(VERDICTS.lines().skip(1)) {
+        let cells: Vec<_> = record.split(',').collect();
+        assert_eq!(assessment.score >= model.threshold(), cells[1] == "attack");
+        assert!((assessment.score - cells[2].parse::<f32>().unwrap()).abs() < 1e-4, "{record}");
+    }
+}
+
+#[test]
+fn a_model_reads_back_to_the_same_bytes() {
+    let bytes = Model::from_bytes(MODEL).unwrap().to_bytes();
+    assert!(Model::from_bytes(&bytes).unwrap().to_bytes() == bytes);
+}
+
+#[test]
+fn a_newer_model_asks_for_an_upgrade() {
+    let newer =
+        forged("\"format_version\":1", &format!("\"format_version\":{}", FORMAT_VERSION + 1));
+    assert!(Model::from_bytes(&newer).unwrap_err().to_string().contains("upgrade dbso"));
+}
+
+#[test]
+fn other_files_are_not_taken_for_models() {
+    let huge_header = [u64::MAX.to_le_bytes().as_slice(), b"{}"].concat();
+    let other =
+        safetensors::serialize(SafeTensors::deserialize(MODEL).unwrap().tensors(), None).unwrap();
+    for bytes in [&[][..], ROWS.as_bytes(), &huge_header, &other] {
+        assert!(matches!(Model::from_bytes(bytes), Err(ModelError::Foreign(_))));
+    }
+}
+
+#[test]
+fn a_model_that_contradicts_itself_is_refused_despite_its_checksum() {
+    assert!(Model::from_bytes(&forged("\"window\":1", "\"window\":2")).is_ok());
+    for (from, to) in [
+        ("\"window\":1", "\"window\":99999999999"),
+        ("\"nodes\":12", "\"nodes\":13"),
+        ("\"layers\":2", "\"layers\":3"),
+        ("\"unset_input\":false", "\"unset_input\":true"),
+        ("\"rows\":", "\"rows\":99999"),
+        ("\"false_alarms\":0.03", "\"false_alarms\":7"),
+    ] {
+        assert!(
+            matches!(Model::from_bytes(&forged(from, to)), Err(ModelError::Damaged(_))),
+            "{to}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+    })]
+
+    #[test]
+    fn a_changed_bit_or_a_cut_is_an_error(at in 0..MODEL.len(), bit in 0..8_u8) {
+        let mut bytes = MODEL.to_vec();
+        prop_assert!(Model::from_bytes(&bytes[..at]).is_err());
+        bytes[at] ^= 1_u8 << bit;
+        prop_assert!(Model::from_bytes(&bytes).is_err());
+    }
+}

@@ -1,0 +1,39 @@
+//! `dbso export`
+
+use std::path::PathBuf;
+
+use dbso_common::atomic_file;
+use tracing::{info, warn};
+
+use crate::options::ModelOptions;
+use crate::output;
+
+/// Write a model as one ONNX graph, from raw columns to score and verdict
+///
+/// Each row is scored by itself: smoothing over a window is left to the caller.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dbso export run/model.safetensors --onnx detector.onnx")]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelOptions,
+    /// Where to write the graph
+    #[arg(long, value_name = "FILE")]
+    onnx: PathBuf,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    output::check_destination(&args.onnx, &[&args.model.model])?;
+    let model = args.model.load()?;
+    atomic_file::write(&args.onnx, &model.to_onnx())?;
+    let columns = model.encoder().columns().len();
+    info!("wrote {}: {columns} columns in, `score` and `verdict` out", args.onnx.display());
+    match model.window() {
+        1 => info!("each row is scored by itself; any smoothing is left to the caller"),
+        window => warn!(
+            "smoothing is left to the caller: for the verdicts of `detect`, compare the mean \
+             `score` of the last {window} rows with {}",
+            model.threshold()
+        ),
+    }
+    Ok(())
+}

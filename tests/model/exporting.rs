@@ -1,0 +1,65 @@
+//! `dbso export` and the model file in other runtimes. These need Python with the packages in
+//! `requirements.txt`, as `python3` or named by `DBSO_PYTHON`.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Folder, public_file};
+use crate::{TEST, TRAIN, demo, plant};
+
+/// Holds the export of the model `m` against `detect` on `rows`.
+fn assert_runtimes_agree(folder: &Folder, rows: &str) {
+    assert!(folder.run("export m --onnx m.onnx").succeeded().log.contains("left to the caller"));
+    folder.write("verdicts.csv", folder.run(&format!("detect m {rows}")).succeeded().out);
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/model/other_runtimes.py");
+    let rows = rows.strip_prefix('@').map_or(folder.path(rows), public_file);
+    let python = std::env::var_os("DBSO_PYTHON").unwrap_or("python3".into());
+    let output =
+        Command::new(python).arg(script).arg(rows).current_dir(folder.path("")).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime"]
+fn onnxruntime_agrees_on_blank_odd_and_wild_cells() {
+    let folder = demo();
+    for file in ["data/demo-train.csv", TEST] {
+        let flows = fs::read_to_string(folder.path(file)).unwrap();
+        folder.write(file, flows.replacen("sent_bytes", "score", 1).replacen("ttl", "v7", 1));
+    }
+    let flows = fs::read_to_string(folder.path(TEST)).unwrap();
+    let spoilt = flows.lines().enumerate().map(|(row, line)| {
+        let spoil = |(column, cell): (usize, &str)| match (row % 7, column) {
+            _ if row == 0 => cell.to_owned(),
+            (1, _) if (row + column) % 4 == 0 => String::new(),
+            (2, 4..=6) => format!(" {} ", cell.to_uppercase()),
+            (3, 5) => "gopher".to_owned(),
+            (4, _) if column == 7 + row % 10 => "inf".to_owned(),
+            (5, 3..) if row % 5 == 0 => String::new(),
+            (6, 7..=16) if row % 2 == 0 => (row * column % 90).to_string(),
+            _ => cell.to_owned(),
+        };
+        line.split(',').enumerate().map(spoil).collect::<Vec<_>>().join(",") + "\n"
+    });
+    folder.write("spoilt.csv", spoilt.collect::<String>());
+    for recipe in ["robust", "paper"] {
+        folder.run(&format!("{TRAIN} --recipe {recipe} --individual 2,24,0.1 --out m")).succeeded();
+        assert_runtimes_agree(&folder, "spoilt.csv");
+    }
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime"]
+fn onnxruntime_agrees_on_a_plant_if_the_caller_smooths() {
+    assert_runtimes_agree(&plant::trained("--window 6"), "later.csv");
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime, and the public data"]
+fn public_data_gets_the_same_verdicts_in_onnxruntime() {
+    let (folder, train) = (Folder::new(), "@nsl-kdd/KDDTrain+.txt.gz");
+    folder
+        .run(&format!("train --train {train} --individual 2,32,0.1 --set training.refit=0 --out m"))
+        .succeeded();
+    assert_runtimes_agree(&folder, "@nsl-kdd/KDDTest+.txt.gz");
+}

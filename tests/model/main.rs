@@ -1,0 +1,46 @@
+//! The commands that make, judge or convert one model, as whole processes.
+
+mod evaluating;
+mod exporting;
+mod plant;
+mod public_data;
+#[path = "../data/support.rs"]
+mod support;
+mod training;
+
+use serde_json::Value;
+
+use crate::support::Folder;
+
+/// Trains briefly on the demo flows.
+const TRAIN: &str = "train --train data/demo-train.csv --set training.refit=1";
+const TEST: &str = "data/demo-test.csv";
+
+/// A folder with the demo flows under `data`.
+fn demo() -> Folder {
+    let folder = Folder::new();
+    folder.run("fetch demo").succeeded();
+    folder
+}
+
+/// What a command prints with `--json`.
+#[track_caller]
+fn json(folder: &Folder, arguments: &str) -> Value {
+    folder.run(&format!("{arguments} --json")).succeeded().json().remove(0)
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+/// Whether `detect` calls each row an attack.
+#[track_caller]
+fn alerts(folder: &Folder, arguments: &str) -> Vec<bool> {
+    let records = folder.run(&format!("detect {arguments} --format jsonl")).succeeded().json();
+    records.iter().map(|record| record["verdict"] == "attack").collect()
+}
+
+fn share(alerts: &[bool]) -> f64 {
+    alerts.iter().filter(|&&alert| alert).count() as f64 / alerts.len() as f64
+}

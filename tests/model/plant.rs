@@ -1,0 +1,94 @@
+//! A simulated plant with no attack data.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use dbso_common::random::stream;
+use rand::RngExt;
+
+use crate::support::Folder;
+use crate::{alerts, json, number, share};
+
+const SENSORS: [&str; 8] =
+    ["level", "inflow", "outflow", "pressure", "barometer", "volts", "pump", "spare_pump"];
+const HOURS: usize = 1500;
+
+/// Hourly readings from `start` on, each passed through `export` with its hour and sensor.
+fn readings(hours: Range<usize>, export: impl Fn(usize, usize, f64) -> f64) -> String {
+    let mut text = SENSORS.join(",");
+    for hour in hours {
+        let mut random = stream(0, "plant", &[hour as u64]);
+        let mut noise = |size: f64| size * (random.random::<f64>() - 0.5);
+        let (day, weather) = ((hour as f64 / 3.82).sin(), (hour as f64 / 37.0).sin());
+        let (level, pump) = (4.0 + 1.5 * day + noise(0.1), f64::from(day < 0.0));
+        let values = [
+            level,
+            pump * (104.0 - level + noise(0.5)),
+            50.0 + 20.0 * day + noise(4.0),
+            30.0 + level + 8.0 * pump + noise(0.2),
+            1013.0 + 12.0 * weather + noise(1.0),
+            2.98 + noise(0.02),
+            pump,
+            0.0,
+        ];
+        for (sensor, value) in values.into_iter().enumerate() {
+            write!(text, "{}{}", if sensor == 0 { '\n' } else { ',' }, export(hour, sensor, value))
+                .unwrap();
+        }
+    }
+    text + "\n"
+}
+
+/// A model `m` from a first stretch of readings, and the next stretch as `later.csv`.
+pub fn trained(options: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("year.csv", readings(0..6000, |_, _, value| value));
+    folder.write("later.csv", later(|_, _, value| value));
+    let figures = json(
+        &folder,
+        &format!("train --train year.csv --assume-normal --individual 2,24,0.02 --out m {options}"),
+    );
+    assert!(number(&figures["ac_clean"]) > 0.75, "synthetic faults go unnoticed: {figures}");
+    folder
+}
+
+fn later(export: impl Fn(usize, usize, f64) -> f64) -> String {
+    readings(6000..6000 + HOURS, |hour, sensor, value| export(hour - 6000, sensor, value))
+}
+
+#[test]
+fn an_idle_pump_that_starts_raises_an_alert_and_a_window_holds_the_budget() {
+    for window in [1, 6] {
+        let folder = trained(&format!("--window {window}"));
+        assert!(share(&alerts(&folder, "m later.csv")) < 0.07);
+        let starts =
+            |hour, sensor: usize| (500..520).contains(&hour) && SENSORS[sensor] == "spare_pump";
+        folder.write(
+            "started.csv",
+            later(|hour, sensor, value| if starts(hour, sensor) { 1.0 } else { value }),
+        );
+        assert_eq!(share(&alerts(&folder, "m started.csv")[500..520]), 1.0);
+    }
+}
+
+#[test]
+fn an_export_with_three_significant_digits_raises_no_more_alerts() {
+    for window in [1, 6] {
+        let folder = trained(&format!("--window {window}"));
+        folder.write("rounded.csv", later(|_, _, value| format!("{value:.2e}").parse().unwrap()));
+        let [exact, rounded] =
+            ["m later.csv", "m rounded.csv"].map(|files| share(&alerts(&folder, files)));
+        assert!(rounded < exact + 0.02, "{exact} became {rounded}");
+    }
+}
+
+#[test]
+fn the_papers_recipe_says_that_it_cannot_learn_without_attacks() {
+    let folder = Folder::new();
+    folder.write("year.csv", later(|_, _, value| value));
+    for command in ["train --individual 1,4,0", "search --out run"] {
+        let ended =
+            folder.run(&format!("{command} --train year.csv --assume-normal --recipe paper"));
+        ended.failed_naming(&["no attacks", "--recipe robust"]);
+    }
+}
