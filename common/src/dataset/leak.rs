@@ -108,9 +108,12 @@ pub(super) fn best_column(
     };
     let rules: Vec<_> = (0..columns.len()).into_par_iter().map(learn).collect();
     let accuracy = |column: usize, rule: &Rule| {
-        let right = split.validation.iter().filter(|&&row| {
-            rule.says_attack(ordered(cells, row, column)) == (classes[row as usize] > 0)
-        });
+        // Gathered first, so that the cache misses overlap.
+        let values: Vec<_> =
+            split.validation.iter().map(|&row| ordered(cells, row, column)).collect();
+        let rows = split.validation.iter().zip(values);
+        let right =
+            rows.filter(|&(&row, value)| rule.says_attack(value) == (classes[row as usize] > 0));
         right.count() as f64 / split.validation.len() as f64
     };
     let leaks = rules.iter().filter(|&&(column, ref rule, errors)| {

@@ -1,4 +1,4 @@
-//! Reads plain numbers of up to 16 characters, a tile of one column at a time.
+//! Reads plain numbers of up to 16 characters, many cells at a time.
 //!
 //! Most cells are like that, and their lengths are hard to predict. So eight characters are handled
 //! at once in one word without branches, in loops that the compiler turns into vector code. Both
@@ -7,7 +7,8 @@
 use super::rows::Slot;
 use crate::cells::BLANK;
 
-pub(super) const TILE: usize = 32;
+/// The cells that [`long`] takes at once.
+pub(super) const BATCH: usize = 128;
 /// Stands for a cell that needs the full parser. No plain number is this large.
 pub(super) const UNREAD: f32 = f32::INFINITY;
 
@@ -52,29 +53,36 @@ fn word_at(text: &[u8], start: usize) -> u64 {
     text.get(start..start + 8).and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_le_bytes)
 }
 
-/// Reads the cells that are 1 to 8 digits with at most one `mark`.
+/// Reads the cells that are 1 to 8 digits with at most one `mark`. Any other cell gets its
+/// `fallback`. `words` is scratch memory.
 #[inline(always)]
-pub(super) fn short(text: &[u8], slots: impl Iterator<Item = Slot>, mark: u8) -> [f32; TILE] {
-    let (mut words, mut lengths) = ([u64::from(b'0'); TILE], [1; TILE]);
-    for ((word, length), slot) in words.iter_mut().zip(&mut lengths).zip(slots) {
-        (*word, *length) = (word_at(text, slot.range().start), slot.length() as u64);
-    }
-    let mut values = [0.0; TILE];
-    for ((value, word), length) in values.iter_mut().zip(words).zip(lengths) {
+pub(super) fn short(
+    (text, slots, mark): (&[u8], &[Slot], u8),
+    fallback: &[f32],
+    words: &mut [u64],
+    values: &mut [f32],
+) {
+    words.iter_mut().zip(slots).for_each(|(word, slot)| *word = word_at(text, slot.range().start));
+    for (((value, &word), slot), &fallback) in
+        values.iter_mut().zip(&*words).zip(slots).zip(fallback)
+    {
+        let length = slot.length() as u64;
         let Part { digits, divisor, sound } = Part::read(word, length, mark);
         let sound = sound & (length <= 8) & (length > u64::from(divisor > 0.0));
         let number = (digits / if divisor > 0.0 { divisor } else { 1.0 }) as f32;
-        *value = if sound { number } else { UNREAD };
+        *value = if sound { number } else { fallback };
     }
-    values
 }
 
-/// Reads also up to 16 characters after a space and a minus sign, and the blanks `-` and nothing.
+/// Reads the cells at `indices`, which may have a space, a minus sign and then up to 16
+/// characters, or be the blanks `-` and nothing.
 #[inline(always)]
-pub(super) fn long(text: &[u8], slots: impl Iterator<Item = Slot>, mark: u8) -> [f32; TILE] {
-    let (mut fronts, mut backs, mut lengths) = ([0; TILE], [0; TILE], [0; TILE]);
-    let mut signs = [1.0_f32; TILE];
-    for (index, slot) in (0..TILE).zip(slots) {
+pub(super) fn long((text, slots, mark): (&[u8], &[Slot], u8), indices: &[u32]) -> [f32; BATCH] {
+    let count = indices.len().min(BATCH);
+    let (mut fronts, mut backs, mut lengths) = ([0; BATCH], [0; BATCH], [0; BATCH]);
+    let mut signs = [1.0_f32; BATCH];
+    for index in 0..count {
+        let slot = slots[indices[index] as usize];
         let (start, length) = (slot.range().start, slot.length());
         let first = word_at(text, start);
         let spaces = usize::from((first as u8 == b' ') & (length > 0));
@@ -83,10 +91,10 @@ pub(super) fn long(text: &[u8], slots: impl Iterator<Item = Slot>, mark: u8) -> 
         let (start, length) = (start + skipped, length - skipped);
         fronts[index] = word_at(text, start);
         backs[index] = word_at(text, start + length.saturating_sub(8));
-        (lengths[index], signs[index]) = (length as u64, 1.0 - f32::from(2 * u8::from(minus)));
+        (lengths[index], signs[index]) = (length as u64, if minus { -1.0 } else { 1.0 });
     }
-    let mut values = [0.0; TILE];
-    for index in 0..TILE {
+    let mut values = [0.0; BATCH];
+    for index in 0..count.next_multiple_of(16).min(BATCH) {
         let length = lengths[index];
         let front = Part::read(fronts[index], length - length.min(8), mark);
         let back = Part::read(backs[index], length.min(8), mark);
@@ -128,10 +136,12 @@ mod tests {
             {
                 let cell: Vec<u8> = start.bytes().chain(ending.clone()).collect();
                 let text = [&cell[..], &[b'5'; 16]].concat();
-                let slots = || std::iter::once(Slot::text(0, cell.len()));
-                assert_eq!(short(&text, slots(), b'.')[0], expected(&cell, 8), "{cell:?}");
+                let (cells, mut value) =
+                    ((&text[..], &[Slot::text(0, cell.len())][..], b'.'), [0.0]);
+                short(cells, &[UNREAD], &mut [0], &mut value);
+                assert_eq!(value[0], expected(&cell, 8), "{cell:?}");
                 let signed = cell.strip_prefix(b" ").unwrap_or(&cell);
-                let long_value = match (signed.strip_prefix(b"-"), long(&text, slots(), b'.')[0]) {
+                let long_value = match (signed.strip_prefix(b"-"), long(cells, &[0])[0]) {
                     (Some(_), value) if value.is_finite() => -value,
                     (_, value) => value,
                 };

@@ -1,12 +1,15 @@
 //! Reads the number columns of a block into cells.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 
-use super::digits::{self, TILE, UNREAD};
+use super::digits::{self, BATCH, UNREAD};
 use super::number::Reading;
 use super::rows::{Fault, Rows};
 use crate::cells::BLANK;
 use crate::text::{quoted, trimmed};
+
+/// Rows are read in tiles of about this many cells, which fit the fastest cache.
+const TILE: usize = 1024;
 
 impl Rows {
     /// Reads number columns into `cells`, which has a row of `width` for each of these rows.
@@ -19,64 +22,77 @@ impl Rows {
         cells: &mut [f32],
         width: usize,
     ) -> Vec<Fault> {
-        let mut faults =
-            dispatch!(Level::new(), _simd => self.read_tiles(places, missing, cells, width));
-        faults.sort_by_key(|fault| fault.row);
-        faults
+        let (binary, text): (Vec<_>, Vec<_>) =
+            places.iter().partition(|&&(column, _)| self.is_binary(column));
+        let columns = self.header.names().len().max(1);
+        if !binary.is_empty() {
+            for (slots, cells) in
+                self.slots.chunks_exact(columns).zip(cells.chunks_exact_mut(width))
+            {
+                binary
+                    .iter()
+                    .for_each(|&(column, place)| cells[place] = narrowed(slots[column].value()));
+            }
+        }
+        if text.is_empty() {
+            return Vec::new();
+        }
+        dispatch!(Level::new(), simd => self.read_tiles(simd, &text, missing, cells, width))
     }
 
+    /// Tries the quickest reader on all cells, wanted or not, and each slower one on the rest.
     #[inline(always)]
-    fn read_tiles(
+    fn read_tiles<S: Simd>(
         &self,
+        simd: S,
         places: &[(usize, usize)],
         missing: &[String],
         cells: &mut [f32],
         width: usize,
     ) -> Vec<Fault> {
-        let (columns, mark) = (self.header.names().len().max(1), self.decimal.mark());
-        // Whether a column has had a cell that is not short, and so will have more.
-        let mut has_long = vec![false; places.len()];
-        let mut faults = Vec::new();
-        let tiles = self.slots.chunks(TILE * columns).zip(cells.chunks_mut(TILE * width));
+        let columns = self.header.names().len();
+        let rows = TILE.div_ceil(columns).min(self.len()).max(1);
+        let mut fallback = vec![0.0; columns];
+        places.iter().for_each(|&(column, _)| fallback[column] = UNREAD);
+        let fallback = fallback.repeat(rows);
+        let runs: Vec<_> = places.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).collect();
+        let (mut words, mut values) = (vec![0; fallback.len()], vec![0.0; fallback.len() + 16]);
+        let (mut unread, mut faults) = (Vec::new(), Vec::<Fault>::new());
+        let tiles = self.slots.chunks(rows * columns).zip(cells.chunks_mut(rows * width));
         for (tile, (slots, cells)) in tiles.enumerate() {
-            let (rows, earlier_faults) = (slots.len() / columns, faults.len());
-            for (&(column, place), has_long) in places.iter().zip(&mut has_long) {
-                let slots = || (0..rows).map(|row| slots[row * columns + column]);
-                let any_unread = |values: &[f32; TILE]| {
-                    values.iter().fold(false, |any, &value| any | (value == UNREAD))
-                };
-                let mut values = [0.0; TILE];
-                if self.is_binary(column) {
-                    values
-                        .iter_mut()
-                        .zip(slots())
-                        .for_each(|(value, slot)| *value = narrowed(slot.value()));
-                } else {
-                    if !*has_long {
-                        values = digits::short(&self.text, slots(), mark);
-                        *has_long = any_unread(&values);
-                    }
-                    if *has_long {
-                        values = digits::long(&self.text, slots(), mark);
-                    }
-                    if any_unread(&values) {
-                        let cells = (tile * TILE..).zip(&mut values[..rows]);
-                        for (row, value) in cells.filter(|(_, value)| **value == UNREAD) {
-                            *value =
-                                self.read_fully(row, column, missing).unwrap_or_else(|problem| {
-                                    if faults[earlier_faults..]
-                                        .iter()
-                                        .all(|fault: &Fault| fault.row != row)
-                                    {
-                                        faults.push(self.fault(row, column, problem));
-                                    }
-                                    BLANK
-                                });
-                        }
-                    }
+            let source = (&self.text[..], slots, self.decimal.mark());
+            digits::short(source, &fallback, &mut words, &mut values);
+            values[slots.len()..].fill(0.0);
+            unread.clear();
+            for (start, values) in (0..).step_by(16).zip(values.chunks_exact(16)) {
+                let mut bits = f32x16::from_slice(simd, values).simd_eq(UNREAD).to_bitmask();
+                while bits != 0 {
+                    unread.push(start + bits.trailing_zeros());
+                    bits &= bits - 1;
                 }
-                for (row, &value) in values[..rows].iter().enumerate() {
-                    cells[row * width + place] = value;
+            }
+            for indices in unread.chunks(BATCH) {
+                for (&index, &value) in indices.iter().zip(&digits::long(source, indices)) {
+                    let index = index as usize;
+                    values[index] = if value == UNREAD {
+                        self.read_fully(
+                            tile * rows + index / columns,
+                            index % columns,
+                            missing,
+                            &mut faults,
+                        )
+                    } else {
+                        value
+                    };
+                }
+            }
+            for (values, cells) in values.chunks_exact(columns).zip(cells.chunks_exact_mut(width)) {
+                for run in &runs {
+                    let ((column, place), length) = (run[0], run.len());
+                    match length {
+                        1 => cells[place] = values[column],
+                        _ => cells[place..][..length].copy_from_slice(&values[column..][..length]),
+                    }
                 }
             }
         }
@@ -89,23 +105,23 @@ impl Rows {
         row: usize,
         column: usize,
         missing: &[String],
-    ) -> Result<f32, &'static str> {
-        match self.reading(row, column, missing) {
-            Reading::Number(value) => Ok(narrowed(value)),
-            Reading::Blank => Ok(BLANK),
-            Reading::Word => Err(NOT_A_NUMBER),
-            Reading::Ambiguous => Err(
+        faults: &mut Vec<Fault>,
+    ) -> f32 {
+        let problem = match self.reading(row, column, missing) {
+            Reading::Number(value) => return narrowed(value),
+            Reading::Blank => return BLANK,
+            Reading::Word => NOT_A_NUMBER,
+            Reading::Ambiguous => {
                 "is ambiguous, as the file does not keep to a decimal point or a decimal comma; \
-                 save it with decimal points and no thousands separators",
-            ),
+                 save it with decimal points and no thousands separators"
+            }
+        };
+        if faults.last().is_none_or(|fault| fault.row != row) {
+            let name = quoted(&self.header.names()[column]);
+            let cell = quoted(trimmed(&String::from_utf8_lossy(&self.cell(row, column))));
+            faults.push(Fault { row, cause: format!("in column {name}, {cell} {problem}") });
         }
-    }
-
-    #[cold]
-    fn fault(&self, row: usize, column: usize, problem: &str) -> Fault {
-        let name = quoted(&self.header.names()[column]);
-        let cell = quoted(trimmed(&String::from_utf8_lossy(&self.cell(row, column))));
-        Fault { row, cause: format!("in column {name}, {cell} {problem}") }
+        BLANK
     }
 }
 
