@@ -9,6 +9,8 @@ use crate::{Cells, random};
 
 /// On small data, calibration takes up to this many normal rows, but at most this share of them.
 const ENOUGH_CALIBRATION: (f64, f64) = (1000.0, 0.2);
+/// A sample leaves calibration enough rows for this many to be false alarms.
+const ALARMS_TO_CALIBRATE: f64 = 30.0;
 /// A row counts at most this often, or once for each thousand distinct rows if that is more.
 const MOST_COPIES: usize = 8;
 /// A sample leaves an attack type at least this many distinct rows.
@@ -51,6 +53,9 @@ impl Dealer {
             sample => (sample as f64 / rows as f64).min(1.0),
         };
         let units_per_row = units.iter().sum::<usize>() as f64 / rows as f64;
+        let for_budget =
+            settings.training.false_alarms.map_or(0.0, |rate| ALARMS_TO_CALIBRATE / rate);
+        let enough = (for_budget.max(ENOUGH_CALIBRATION.0) * units_per_row).ceil() as usize;
         // Rounding errors carry over, so that many small types still give validation its share.
         let mut carried = 0.0;
         let owed = units.iter().enumerate().map(|(class, &count)| {
@@ -59,12 +64,15 @@ impl Dealer {
             let due = sampled * settings.data.validation + carried;
             let validation = (due.round() as usize).min(count.saturating_sub(1));
             carried = if class == 0 { 0.0 } else { (due - validation as f64).min(0.5) };
-            let calibration = match class {
-                0 => (sampled * calibration[0]).ceil(),
-                _ => (sampled * calibration[1]).round(),
+            let held = |units: f64| {
+                let held = match class {
+                    0 => (units * calibration[0]).ceil(),
+                    _ => (units * calibration[1]).round(),
+                };
+                (held as usize).min(count.saturating_sub(validation + 1))
             };
-            let calibration = (calibration as usize).min(count.saturating_sub(validation + 1));
-            [validation, calibration, (sampled as usize).saturating_sub(validation + calibration)]
+            let train = (sampled as usize).saturating_sub(validation + held(sampled));
+            [validation, held(sampled).max(held(count as f64).min(enough)), train]
         });
         Self { owed: owed.collect() }
     }

@@ -110,7 +110,13 @@ impl Trial {
             number::read(cell.as_bytes(), Decimal::Point) == Reading::Word
                 && 2 * numbers.count() > below.len()
         };
+        let recurs = |(column, cell): (usize, &String)| {
+            !cell.is_empty()
+                && !is_number(cell)
+                && below.iter().any(|row| row.cells.get(column) == Some(cell))
+        };
         row.distinct() == row.filled().count()
+            && !row.cells.iter().enumerate().any(recurs)
             && (row.cells.iter().enumerate().any(heads_numbers)
                 || row.filled().last().is_some_and(|cell| {
                     KNOWN.names.label.has(cell) && !KNOWN.values.attack.contains(&name_key(cell))

@@ -135,6 +135,16 @@ fn rows_without_a_header_are_read_in_the_training_layout() {
 }
 
 #[test]
+fn a_header_may_have_numbers_as_names_but_a_damaged_first_row_is_no_header() {
+    let line = |row| format!("{},{}", flow(row), label(row));
+    assert_eq!(
+        inspected(table("proto,101,102,state", ROWS, line), "").features,
+        ["proto", "101", "102"]
+    );
+    assert_names(try_train(table("tcp,Bad,1.5,normal", ROWS, line), ""), &["line 1", "`Bad`"]);
+}
+
+#[test]
 fn a_test_file_may_order_and_spell_its_columns_otherwise_and_have_more() {
     let encoder = train(flows_with("src_bytes", |row| noise(row, 5).to_string())).encoder;
     let plain = read("proto,bytes,rate,src_bytes,label\ntcp,1,2,3,scan\n", &encoder);

@@ -77,10 +77,8 @@ fn a_large_table_is_sampled_and_keeps_its_rare_types() {
     let text = many(20_000, |row| if row % 400 == 0 { "rare" } else { label(row) });
     let data = try_train(&text, "data.sample = 5000").unwrap();
     let [train, validation, calibration, spare] = sides(&data.split).map(Vec::len);
-    assert!(
-        (train + validation + calibration).abs_diff(5000) < 100
-            && train + validation + calibration + spare == 20_000
-    );
+    assert!((train + validation).abs_diff(4700) < 100 && calibration.abs_diff(1000) < 10);
+    assert_eq!(train + validation + calibration + spare, 20_000);
     assert_eq!(count(&data, &data.split.spare, 2), 0);
 }
 
