@@ -104,23 +104,24 @@ impl Trial {
     /// Whether a row with numbers in it is a header all the same, as `time,101,102,label` is.
     fn has_numbered_names(&self, index: usize) -> bool {
         let (row, below) = (&self.rows[index], &self.rows[index + 1..]);
-        let heads_numbers = |(column, cell): (usize, &String)| {
-            let numbers =
-                below.iter().filter(|row| row.cells.get(column).is_some_and(|c| is_number(c)));
-            number::read(cell.as_bytes(), Decimal::Point) == Reading::Word
-                && 2 * numbers.count() > below.len()
+        let under = |column: usize| below.iter().filter_map(move |row| row.cells.get(column));
+        let is_word =
+            |cell: &String| number::read(cell.as_bytes(), Decimal::Point) == Reading::Word;
+        let words = || row.cells.iter().enumerate().filter(|(_, cell)| is_word(cell));
+        let recurs = |(column, word): (usize, &String)| under(column).any(|cell| cell == word);
+        let heads_numbers =
+            |(column, _)| 2 * under(column).filter(|cell| is_number(cell)).count() > below.len();
+        let heads_categories = |&(column, _): &(usize, _)| {
+            8 * under(column).collect::<HashSet<_>>().len() < below.len()
         };
-        let recurs = |(column, cell): (usize, &String)| {
-            !cell.is_empty()
-                && !is_number(cell)
-                && below.iter().any(|row| row.cells.get(column) == Some(cell))
+        let names_label = |cell: &String| {
+            KNOWN.names.label.has(cell) && !KNOWN.values.attack.contains(&name_key(cell))
         };
         row.distinct() == row.filled().count()
-            && !row.cells.iter().enumerate().any(recurs)
-            && (row.cells.iter().enumerate().any(heads_numbers)
-                || row.filled().last().is_some_and(|cell| {
-                    KNOWN.names.label.has(cell) && !KNOWN.values.attack.contains(&name_key(cell))
-                }))
+            && !words().any(recurs)
+            && (words().any(heads_numbers)
+                || words().filter(heads_categories).count() >= 2
+                || row.filled().last().is_some_and(names_label))
     }
 
     fn named(&self, sample: Sample<'_>, row: &Row) -> Result<Heading, String> {
