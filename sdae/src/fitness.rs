@@ -4,7 +4,7 @@ use dbso_common::settings::TrialSettings;
 use dbso_common::{Scores, TrainingData};
 
 use crate::Model;
-use crate::calibration::Parts;
+use crate::calibration::{Merger, Parts};
 use crate::kernels::{InstructionSet, Noise, ROWS, Strip};
 use crate::loader::Faults;
 use crate::metrics::{Count, Tally};
@@ -32,14 +32,19 @@ pub fn score(
             &validation.iter().map(|&row| data.classes[row as usize]).collect(),
         )
     };
-    let tally =
-        |signals: &[_], pick| Tally::of(classes, &model.scores(signals, pick), model.threshold());
+    let tally = |signals: &[_], pick, threshold| {
+        Tally::of(classes, &model.scores(signals, pick), threshold)
+    };
+    let threshold = model.threshold();
 
     let mut reader = Reader::new(set, &model.networks, &model.layout);
     let clean = reader.read_clean(cells, rows);
-    let whole = tally(&clean, Parts::score);
+    let whole = tally(&clean, Parts::score, threshold);
     let ac_clean = if settings.fitness.weighted {
-        weighted_accuracy(&whole, &tally(&clean, |parts| parts.guard))
+        // All guards are judged at the same budget, whatever share their classifier left them.
+        let handicap =
+            model.description.thresholds.merger.as_ref().map_or(0.0, Merger::guard_handicap);
+        weighted_accuracy(&whole, &tally(&clean, |parts| parts.guard, threshold - handicap))
     } else {
         whole.confusion().rates().accuracy
     };
@@ -47,7 +52,8 @@ pub fn score(
     let deviation = Strip([settings.fitness.noise_variance.sqrt() as f32; ROWS]);
     let faults = Faults { deviation: Some(deviation), blank: None };
     let mut noise = Noise::new(settings.seed, "fitness", &[]);
-    let noisy = tally(&reader.read_all(cells, rows, &mut noise, |_| faults), Parts::score);
+    let noisy =
+        tally(&reader.read_all(cells, rows, &mut noise, |_| faults), Parts::score, threshold);
     Scores::new(ac_clean, noisy.confusion().rates().accuracy, settings.fitness.alpha)
 }
 

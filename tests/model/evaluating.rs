@@ -9,7 +9,7 @@ use crate::{TEST, TRAIN, alerts, demo, json, number, share};
 
 fn with_model(options: &str) -> Folder {
     let folder = demo();
-    folder.run(&format!("{TRAIN} --individual 1,24,0.05 --out m {options}")).succeeded();
+    folder.run(&format!("{TRAIN} --individual 1,24,0.3 --out m {options}")).succeeded();
     folder
 }
 

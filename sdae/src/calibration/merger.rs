@@ -22,9 +22,11 @@ const LEAST_DEVIATION: f32 = 0.01;
 const MOST_BLANK: f32 = 0.6;
 /// All but this share of clean normal rows stand on the clean rung.
 const OFF_CLEAN_RUNG: f64 = 0.002;
-/// The classifier's possible shares of the budget.
-const SHARES: [f32; 5] = [1.0 / 3.0, 0.5, 0.7, 0.85, 0.95];
-/// From this noise level or share of blanks on, the classifier has its largest share.
+/// The classifier's possible shares of the budget on clean rows. The guard always keeps enough to
+/// catch a blatant new attack.
+const SHARES: [f32; 3] = [1.0 / 3.0, 0.5, 0.75];
+const BLIND_GUARD_SHARE: f32 = 0.95;
+/// From this noise level or share of blanks on, the classifier has `BLIND_GUARD_SHARE`.
 const BLINDING_LEVEL: f32 = 0.3;
 /// The share of known attacks that may be given up to leave the guard more of the budget.
 const TOLERANCE: f64 = 0.005;
@@ -134,7 +136,7 @@ impl Merger {
             deviation: None,
         });
         // Faults blind the guard long before the classifier.
-        let most = if classifier_share > 0.0 { SHARES[SHARES.len() - 1] } else { 0.0 };
+        let most = if classifier_share > 0.0 { BLIND_GUARD_SHARE } else { 0.0 };
         let share = |level: f32| {
             classifier_share + (most - classifier_share) * (level / BLINDING_LEVEL).min(1.0)
         };
@@ -144,6 +146,11 @@ impl Merger {
             noisy: ladder(noisy, |row| row.noise, quiet, share),
             blank: ladder(blank, |row| row.blank, 0.0, share),
         }
+    }
+
+    /// What the guard's part would gain on clean rows if it had its largest share of the budget.
+    pub fn guard_handicap(&self) -> f32 {
+        (offsets(SHARES[0])[1] - self.clean.offsets[1]).max(0.0)
     }
 
     pub fn is_sound(&self) -> bool {

@@ -145,6 +145,7 @@ fn coordinate(mut settings: Settings, local_worker: bool, json: bool) -> anyhow:
             read = reading => read??,
             () = &mut stop => return Err(Error::Interrupted.into()),
         };
+        dbso_sdae::check_trainable(&prepared.data, &settings.for_trials())?;
         let coordinator = Coordinator::open(settings, prepared).await?;
         let (ticket, sha256, data) = coordinator.for_local_worker();
         let worker = async {
