@@ -30,7 +30,7 @@ jobs:
         with:
           init-shell: none
       - name: Put micromamba on root's PATH
-        run: sudo install "$(command -v micromamba)" /usr/local/bin
+        run: sudo install ~/micromamba-bin/micromamba /usr/local/bin
       - run: bash .ci/run
         env:
           # A runner has no public data sets, so the tests on real data are left out.
