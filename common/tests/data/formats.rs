@@ -6,8 +6,9 @@ use crate::support::*;
 
 /// `uid,ts,id.orig_h,id.resp_p,service,duration,local_orig,tags,label` as Zeek spells them.
 fn connection(row: usize) -> [String; 9] {
-    let either =
-        |column, set: String| if noise(row, column) % 3 == 0 { "-".to_owned() } else { set };
+    let either = |column, set: String| {
+        if noise(row, column).is_multiple_of(3) { "-".to_owned() } else { set }
+    };
     [
         format!("C{}", noise(row, 0)),
         format!("{row}.5"),
