@@ -27,7 +27,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 TRIALS = 100
 JUDGING_SEEDS = range(1000, 1005)
-ADDITIONS = ["--set", "search.early_stopping=true", "--set", "search.candidates=64"]
+ADDITIONS = ["--set", "search.early_stopping=true", "--set", "search.candidates=16"]
 
 # The second at which a trial ended, its individual and its fitness.
 History = list[tuple[float, str, float]]

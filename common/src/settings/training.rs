@@ -81,7 +81,7 @@ impl TrainingSettings {
             Recipe::Paper => paper,
             Recipe::Robust => Self {
                 decay: 0.5,
-                refit: 8.0,
+                refit: 16.0,
                 noisy_rows: 0.5,
                 blank_rows: 0.35,
                 attack_types: true,
