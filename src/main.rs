@@ -4,6 +4,7 @@ mod commands;
 mod logging;
 mod options;
 mod output;
+mod runtime;
 
 use std::process::ExitCode;
 

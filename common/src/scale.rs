@@ -1,7 +1,6 @@
 //! How a column's numbers are brought into [0, 1].
 
-use std::hint::select_unpredictable;
-
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Scaling;
@@ -9,7 +8,7 @@ use crate::settings::Scaling;
 /// A rank scale follows the training values to within about 1/`STEPS` of their ranks.
 const STEPS: usize = 125;
 /// Values that are scaled together.
-const GROUP: usize = 8;
+const GROUP: usize = 64;
 const MOST_KNOTS: usize = 256;
 /// Sensors and exports keep about three significant digits, so a column whose range is less than
 /// this share of its size fills only part of [0, 1].
@@ -120,40 +119,63 @@ impl Scale {
 
     /// The scaled value of `raw`. A blank stays blank.
     pub fn apply(&self, raw: f32) -> f32 {
-        self.apply_to([raw])[0]
+        let raw = self.clamped(raw);
+        self.past_knot(self.knots.raw[1..].partition_point(|&x| x <= raw) as u8, raw)
+    }
+
+    #[inline(always)]
+    fn clamped(&self, raw: f32) -> f32 {
+        let xs = &self.knots.raw;
+        raw.clamp(xs[0], xs[xs.len() - 1])
+    }
+
+    #[inline(always)]
+    fn past_knot(&self, knot: u8, raw: f32) -> f32 {
+        let (start, slope) = self.table.lines[usize::from(knot)];
+        start + ((f64::from(raw) - f64::from(self.table.raw[usize::from(knot)])) * slope) as f32
     }
 
     /// Scales one column of row-major `cells`, whose rows are `width` cells long.
     pub fn apply_to_column(&self, cells: &mut [f32], width: usize, column: usize) {
-        let mut groups = cells.chunks_exact_mut(GROUP * width);
-        for rows in &mut groups {
-            let scaled =
-                self.apply_to::<GROUP>(std::array::from_fn(|row| rows[row * width + column]));
-            (0..GROUP).for_each(|row| rows[row * width + column] = scaled[row]);
+        dispatch!(Level::new(), simd => {
+            for rows in cells.chunks_mut(GROUP * width) {
+                self.apply_to_group(simd, rows, width, column);
+            }
+        });
+    }
+
+    /// Comparing a vector of rows with every knot is quicker than a binary search for each row.
+    #[inline(always)]
+    fn apply_to_group<S: Simd>(&self, simd: S, cells: &mut [f32], width: usize, column: usize) {
+        let mut raw = [0.0; GROUP];
+        raw.iter_mut().zip(cells.chunks_exact(width)).for_each(|(raw, row)| *raw = row[column]);
+        raw.iter_mut().for_each(|raw| *raw = self.clamped(*raw));
+        let vectors: [_; GROUP / 16] =
+            std::array::from_fn(|part| f32x16::from_slice(simd, &raw[16 * part..][..16]));
+        let mut knots = [i32x16::splat(simd, 0); GROUP / 16];
+        for (knot, &x) in (0..).zip(&self.knots.raw).skip(1) {
+            for (found, raw) in knots.iter_mut().zip(vectors) {
+                *found = raw.simd_ge(x).select(i32x16::splat(simd, knot), *found);
+            }
         }
-        for row in groups.into_remainder().chunks_exact_mut(width) {
-            row[column] = self.apply(row[column]);
+        let knots = knots.map(<[i32; 16]>::from);
+        let found = knots.as_flattened().iter().zip(&raw);
+        for (row, (&knot, &raw)) in cells.chunks_exact_mut(width).zip(found) {
+            row[column] = self.past_knot(knot as u8, raw);
         }
     }
 
-    /// Searches for all values in step and without branches, so that their loads overlap.
-    #[inline]
-    fn apply_to<const N: usize>(&self, raw: [f32; N]) -> [f32; N] {
-        let (table, count) = (&*self.table, self.knots.raw.len());
-        let raw = raw.map(|raw| raw.clamp(table.raw[0], table.raw[count - 1]));
-        let (mut knots, mut step) = ([0_u8; N], (count.next_power_of_two() / 2) as u8);
-        while step > 0 {
-            for (knot, raw) in knots.iter_mut().zip(raw) {
-                let next = *knot | step;
-                *knot = select_unpredictable(table.raw[usize::from(next)] <= raw, next, *knot);
-            }
-            step /= 2;
+    /// What a `scaled` value becomes if its raw value is rounded to three significant digits.
+    pub fn rounded(&self, scaled: f32) -> f32 {
+        let knot = self.knots.scaled[1..].partition_point(|&y| y <= scaled);
+        let (start, slope) = self.table.lines[knot];
+        let past = if slope > 0.0 { f64::from(scaled - start) / slope } else { 0.0 };
+        let raw = f64::from(self.table.raw[knot]) + past;
+        if !raw.is_normal() {
+            return scaled;
         }
-        std::array::from_fn(|index| {
-            let knot = usize::from(knots[index]);
-            let (start, slope) = table.lines[knot];
-            start + ((f64::from(raw[index]) - f64::from(table.raw[knot])) * slope) as f32
-        })
+        let digit = libm::exp10(libm::log10(raw.abs()).floor() - 2.0);
+        self.apply(((raw / digit).round() * digit) as f32)
     }
 
     pub fn knots(&self) -> &Knots {
@@ -187,6 +209,13 @@ mod tests {
     fn a_column_that_barely_varies_is_not_magnified() {
         let scale = Scale::fit(Scaling::Rank, vec![2.97, 2.98, 2.99]);
         assert!(scale.apply(2.99) < 0.1 && scale.apply(3.0) < 0.15);
+    }
+
+    #[test]
+    fn rounding_acts_on_the_raw_value() {
+        let scale = Scale::fit(Scaling::MinMax, vec![1000.0, 1100.0]);
+        assert_eq!(scale.rounded(scale.apply(1013.0)), scale.apply(1010.0));
+        assert!(scale.rounded(f32::NAN).is_nan());
     }
 
     #[test]

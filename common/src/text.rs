@@ -57,18 +57,23 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", printable(text).replace('\'', r"'\''"))
 }
 
+/// `text` with nothing that a spreadsheet would run as a formula, or a terminal obey.
+pub fn defused(text: &str) -> String {
+    let guard = |part: &str| {
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        if is_formula { format!("'{part}") } else { part.to_owned() }
+    };
+    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
+    printable(text).split(';').map(guard).collect::<Vec<_>>().join(";")
+}
+
 /// Appends `text` as a CSV cell that stays text in a spreadsheet and on a terminal.
 pub fn push_csv_cell(out: &mut Vec<u8>, text: &str) {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._:/ ".contains(&byte);
     if text.bytes().all(is_plain) || text == "-" || text.parse().is_ok_and(f64::is_finite) {
         return out.extend(text.as_bytes());
     }
-    // Where the list separator is a semicolon, a spreadsheet starts a new cell after each.
-    let guard = |part: &str| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
-        if is_formula { format!("'{part}") } else { part.to_owned() }
-    };
-    let cell = printable(text).split(';').map(guard).collect::<Vec<_>>().join(";");
+    let cell = defused(text);
     if cell.contains([',', ';', '"']) {
         out.extend(format!("\"{}\"", cell.replace('"', "\"\"")).as_bytes());
     } else {

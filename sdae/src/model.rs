@@ -27,7 +27,7 @@ impl Thresholds {
     /// classifier's share of the budget, given their signals.
     pub fn fit(
         reader: &mut Reader,
-        (cells, normal): (&Cells, &[u32]),
+        (encoder, cells, normal): (&Encoder, &Cells, &[u32]),
         (window, false_alarms): (usize, Option<f64>),
         classifier_share: impl FnOnce(&mut Reader, &[Signals]) -> f32,
     ) -> Self {
@@ -36,9 +36,20 @@ impl Thresholds {
             let share = classifier_share(reader, &clean);
             Merger::fit(reader, cells, normal, &clean, share)
         });
-        let scores = clean.iter().map(|row| parts(merger.as_ref(), row).score());
-        let quantiles = Quantiles::new(Smoother::new(window).all(scores));
-        Self { merger, window, quantiles, false_alarms }
+        let scores = |rows: &[Signals]| {
+            Smoother::new(window).all(rows.iter().map(|row| parts(merger.as_ref(), row).score()))
+        };
+        let mut highest = scores(&clean);
+        if reader.networks.classifier.is_none() {
+            // A plant's budget must also hold for its readings as a historian exports them.
+            let rows = Vec::from_iter(0..normal.len() as u32);
+            let rounded = scores(&reader.read_clean(&encoder.rounded(cells, normal), &rows));
+            highest
+                .iter_mut()
+                .zip(rounded)
+                .for_each(|(exact, rounded)| *exact = exact.max(rounded));
+        }
+        Self { merger, window, quantiles: Quantiles::new(highest), false_alarms }
     }
 
     fn threshold(&self) -> Result<f32, BudgetError> {
@@ -158,8 +169,12 @@ impl Model {
         let mut reader = Reader::new(instruction_set()?, &self.networks, &self.layout);
         let merger = self.description.thresholds.merger.as_ref();
         let share = merger.map_or(1.0, |merger| merger.classifier_share);
-        let thresholds =
-            Thresholds::fit(&mut reader, (&cells, &normal), (window, Some(budget)), |_, _| share);
+        let thresholds = Thresholds::fit(
+            &mut reader,
+            (self.encoder(), &cells, &normal),
+            (window, Some(budget)),
+            |_, _| share,
+        );
         Ok(Self::new(Description { thresholds, ..self.description }, self.networks)?)
     }
 

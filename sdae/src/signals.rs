@@ -35,6 +35,14 @@ pub struct Networks {
     pub guard: Option<Guard>,
 }
 
+impl Networks {
+    /// Whether the guard allows for a row's noise level. Among few inputs one wild sensor spoils
+    /// the reconstruction of most others and passes for noise, which a lone guard cannot afford.
+    pub fn allows_for_noise(&self, layout: &Layout) -> bool {
+        self.classifier.is_some() || layout.inputs() >= 16
+    }
+}
+
 /// One row's signals. Those of a network that the detector lacks are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Signals {
@@ -93,7 +101,10 @@ impl<'a> Reader<'a> {
         if let Some(Guard { layers, gains }) = &self.networks.guard {
             decode(set, layers, encode(set, layers, inputs, &mut self.hidden), &mut self.decoded);
             set.residuals(&mut self.decoded[0], &self.loader.target);
-            let noise = Strip(set.median(&self.decoded[0]).0.map(|median| median / NORMAL_MEDIAN));
+            let mut noise = Strip::ZERO;
+            if self.networks.allows_for_noise(self.layout) {
+                noise.0 = set.median(&self.decoded[0]).0.map(|median| median / NORMAL_MEDIAN);
+            }
             let floor = Strip(noise.0.map(|noise| NOISE_FLOOR * noise));
             let novelty = set.novelty(&mut self.decoded[0], &floor, gains);
             let blank = set.blank_share(&self.loader.cells, self.layout);

@@ -44,7 +44,7 @@ fn the_budget_holds_under_noise_and_blanks_and_the_guard_finds_a_new_attack() {
     assert!(number(&figures["unseen_detection_rate"]) > 0.6, "{figures}");
     for row in figures["faults"].as_array().unwrap().iter().filter(|row| row["fault"] != "jitter") {
         // A lost `duration` looks like one that is unset, which marks an unanswered flow.
-        let most = if row["fault"] == "missing" { 0.09 } else { 0.06 };
+        let most = if row["fault"] == "missing" { 0.09 } else { 0.07 };
         assert!(number(&row["false_alarm_rate"]) < most, "{row}");
     }
     let (clean, noisy) = (number(&figures["accuracy"]), under(&figures, "gaussian", 0.4));

@@ -67,18 +67,17 @@ fn an_idle_pump_that_starts_raises_an_alert_and_a_window_holds_the_budget() {
             "started.csv",
             later(|hour, sensor, value| if starts(hour, sensor) { 1.0 } else { value }),
         );
-        assert_eq!(share(&alerts(&folder, "m started.csv")[500..520]), 1.0);
+        assert_eq!(share(&alerts(&folder, "m started.csv")[500 + window / 2..520]), 1.0);
     }
 }
 
 #[test]
-fn an_export_with_three_significant_digits_raises_no_more_alerts() {
+fn an_export_with_three_significant_digits_stays_within_the_budget() {
     for window in [1, 6] {
         let folder = trained(&format!("--window {window}"));
         folder.write("rounded.csv", later(|_, _, value| format!("{value:.2e}").parse().unwrap()));
-        let [exact, rounded] =
-            ["m later.csv", "m rounded.csv"].map(|files| share(&alerts(&folder, files)));
-        assert!(rounded < exact + 0.02, "{exact} became {rounded}");
+        let rounded = share(&alerts(&folder, "m rounded.csv"));
+        assert!(rounded < 0.06, "{rounded} with a window of {window}");
     }
 }
 
@@ -90,5 +89,23 @@ fn the_papers_recipe_says_that_it_cannot_learn_without_attacks() {
         let ended =
             folder.run(&format!("{command} --train year.csv --assume-normal --recipe paper"));
         ended.failed_naming(&["no attacks", "--recipe robust"]);
+    }
+}
+
+#[test]
+fn a_wild_sensor_among_only_four_is_not_taken_for_noise() {
+    let four = |text: String| -> String {
+        text.lines()
+            .map(|line| line.split(',').take(4).collect::<Vec<_>>().join(",") + "\n")
+            .collect()
+    };
+    let folder = Folder::new();
+    folder.write("year.csv", four(readings(0..6000, |_, _, value| value)));
+    folder.run("train --train year.csv --assume-normal --individual 1,16,0.05 --out m").succeeded();
+    for (wild, shift) in [4.0, 120.0, 50.0, 12.0].into_iter().enumerate() {
+        let shifted = later(|_, sensor, value| if sensor == wild { value + shift } else { value });
+        folder.write("wild.csv", four(shifted));
+        let caught = share(&alerts(&folder, "m wild.csv"));
+        assert!(caught > 0.9, "{}: {caught}", SENSORS[wild]);
     }
 }

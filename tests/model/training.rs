@@ -8,7 +8,10 @@ use sha2::{Digest, Sha256};
 use crate::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
-const MODEL_HASHES: [(&str, &str); 2] = [("robust", "55bb3a9c62b11aebaedaf63ac3414d9d607cdc1503d14833c105ccb617674e90"), ("paper", "cf2ce4410dc0a686c333a1136a26487ec0fea741ecf3de52a4f76babcf04dced")];
+const MODEL_HASHES: [(&str, &str); 2] = [
+    ("robust", "55bb3a9c62b11aebaedaf63ac3414d9d607cdc1503d14833c105ccb617674e90"),
+    ("paper", "cf2ce4410dc0a686c333a1136a26487ec0fea741ecf3de52a4f76babcf04dced"),
+];
 
 #[test]
 fn every_instruction_set_gives_the_committed_model() {

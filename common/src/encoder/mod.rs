@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
-pub use vocabulary::UNSET;
+pub use vocabulary::{BLANK_WORDS, UNSET};
 
 use crate::scale::Scale;
 use crate::table::limits::MOST_COLUMNS;
@@ -128,6 +128,16 @@ impl Encoder {
     /// The share of attacks among the labelled rows of the training files.
     pub fn attack_share(&self) -> f32 {
         self.conventions.attack_share.clamp(0.0, 1.0)
+    }
+
+    /// These `rows` of scaled `cells`, as if exported with three significant digits.
+    pub fn rounded(&self, cells: &Cells, rows: &[u32]) -> Cells {
+        let round = |(&cell, column): (&f32, &Column)| match &column.values {
+            Values::Number(scale) => scale.rounded(cell),
+            Values::Category(_) => cell,
+        };
+        let chosen = rows.iter().flat_map(|&row| cells.row(row as usize));
+        Cells::new(cells.width(), chosen.zip(self.columns.iter().cycle()).map(round).collect())
     }
 
     pub fn layout(&self) -> Layout {

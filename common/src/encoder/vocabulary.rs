@@ -8,6 +8,8 @@ use crate::text::{normalised, trimmed};
 
 /// Zeek's mark for a field that is not set. In a text column it is a category like any other.
 pub const UNSET: &str = "-";
+/// What stands for a blank in a text column, in lower case.
+pub const BLANK_WORDS: [&str; 7] = ["", "?", "nan", "null", "n/a", "#n/a", "(empty)"];
 /// Values are told apart by their first bytes, up to this many.
 const LONGEST_VALUE: usize = 200;
 
@@ -32,7 +34,7 @@ pub(crate) fn spelling(cell: &[u8], decimal: Decimal) -> String {
         text.pop();
     }
     match text.as_str() {
-        "?" | "nan" | "null" | "n/a" | "#n/a" | "(empty)" => String::new(),
+        word if BLANK_WORDS.contains(&word) => String::new(),
         "true" => "t".to_owned(),
         "false" => "f".to_owned(),
         _ => text,

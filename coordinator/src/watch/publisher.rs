@@ -118,16 +118,10 @@ impl Files {
                 scores.map(|scores| scores.ac_noise),
                 scores.map(|scores| scores.fitness),
                 state,
-                worker.as_deref().map(as_text),
+                worker.as_deref().map(dbso_common::text::defused),
                 format!("{seconds:.3}"),
             ))?;
         }
         self.folder.write(folder::TRIALS, table.into_inner().map_err(|error| error.into_error())?)
     }
-}
-
-/// Keeps a spreadsheet from running `cell` as a formula.
-fn as_text(cell: &str) -> String {
-    let quote = if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{quote}{cell}")
 }

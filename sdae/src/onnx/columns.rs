@@ -2,14 +2,11 @@
 
 use std::fmt::Write;
 
-use dbso_common::encoder::UNSET;
+use dbso_common::encoder::{BLANK_WORDS, UNSET};
 use dbso_common::{Column, Values};
 
 use super::graph::{Graph, Value};
 use super::wire::{Attribute, DataType};
-
-/// The spellings of a blank in a text column.
-const BLANK_TEXT: &str = r"|\?|nan|null|#?n/a|\(empty\)";
 
 /// A batch of rows, expanded.
 pub struct Expanded<'a> {
@@ -55,9 +52,9 @@ fn one_hot<'a>(text: Value<'a>, categories: &[String]) -> (Value<'a>, Value<'a>)
         text.op_with("RegexFullMatch", &[], vec![Attribute::text("pattern", whole)])
     };
     let hits: Vec<_> = categories.iter().map(|category| matches(&spellings(category))).collect();
-    let unset_is_category = categories.iter().any(|category| category == UNSET);
-    let blank = if unset_is_category { BLANK_TEXT.to_owned() } else { format!("{BLANK_TEXT}|-") };
-    (Value::side_by_side(&hits).cast(DataType::Double), matches(&blank))
+    let unset = Some(UNSET).filter(|unset| !categories.iter().any(|category| category == unset));
+    let blanks: Vec<_> = BLANK_WORDS.into_iter().chain(unset).map(spellings).collect();
+    (Value::side_by_side(&hits).cast(DataType::Double), matches(&blanks.join("|")))
 }
 
 /// A pattern for the ways in which files write `category`.

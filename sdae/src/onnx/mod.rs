@@ -77,7 +77,8 @@ impl Model {
         else {
             return odds;
         };
-        let (novelty, noise) = novelty(guard, inputs(&guard.layers), rows.target);
+        let allowance = f32::from(self.networks.allows_for_noise(&self.layout));
+        let (novelty, noise) = novelty(guard, inputs(&guard.layers), rows.target, allowance);
         let fields = self.layout.fields();
         let shares =
             fields.iter().map(|(field, _)| f32::from(!field.unset_input) / fields.len() as f32);
@@ -114,8 +115,13 @@ fn log_odds<'a>(Classifier { layers, .. }: &Classifier, input: Value<'a>) -> Val
     logits.columns(1, head.outputs() as i64).reduce("ReduceLogSumExp") - logits.columns(0, 1)
 }
 
-/// The guard's signal and the noise level.
-fn novelty<'a>(guard: &Guard, input: Value<'a>, target: Value<'a>) -> (Value<'a>, Value<'a>) {
+/// The guard's signal and the noise level, which is multiplied by `allowance`.
+fn novelty<'a>(
+    guard: &Guard,
+    input: Value<'a>,
+    target: Value<'a>,
+    allowance: f32,
+) -> (Value<'a>, Value<'a>) {
     let graph = input.graph;
     let rebuilt = guard.layers.iter().rev().fold(encode(input, &guard.layers), |above, layer| {
         let shape = [layer.decoder_bias.len(), layer.outputs()];
@@ -129,7 +135,7 @@ fn novelty<'a>(guard: &Guard, input: Value<'a>, target: Value<'a>) -> (Value<'a>
     let sorted = residuals.unless(blank, f32::MAX).sorted(guard.gains.len());
     let middle = (known / 2.0).cast(DataType::Int64);
     let median = sorted.op_with("GatherElements", &[middle], vec![Attribute::int("axis", 1)]);
-    let noise = median * known.clip(0.0, 1.0) / NORMAL_MEDIAN;
+    let noise = median * known.clip(0.0, 1.0) * allowance / NORMAL_MEDIAN;
     let above = (residuals.unless(blank, 0.0) - noise * NOISE_FLOOR) * graph.list(&guard.gains);
     (above.clip(0.0, f32::MAX).reduce("ReduceSumSquare").op("Sqrt", &[]), noise)
 }

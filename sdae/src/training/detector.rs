@@ -14,6 +14,8 @@ use crate::signals::{Classifier, Guard, Networks, Reader};
 const SAMPLE: usize = 8192;
 /// No input's residuals are taken to spread less than this.
 const LEAST_SPREAD: f32 = 0.02;
+/// Rounding then moves an input's residual by about a quarter of its spread at most.
+const ROUNDING_MARGIN: f32 = 16.0;
 
 fn sample(rows: &[u32]) -> Vec<u32> {
     rows.iter().step_by(rows.len().div_ceil(SAMPLE).max(1)).copied().collect()
@@ -33,7 +35,7 @@ impl Trainer<'_> {
         let (normal, _) = by_label(data, rows);
         let depth = if data.attack_types.is_empty() { self.individual.layers() } else { 1 };
         let layers = self.guard_layers(&normal, depth)?;
-        Ok(Some(Guard { gains: self.gains(&layers, &normal), layers }))
+        Ok(Some(Guard { gains: self.gains(&layers, data, &normal), layers }))
     }
 
     /// The detector made of `guard` and, if there are attacks, a classifier that learns from `rows`.
@@ -61,7 +63,7 @@ impl Trainer<'_> {
         let mut reader = Reader::new(self.set, &networks, self.layout);
         let thresholds = Thresholds::fit(
             &mut reader,
-            (self.cells, &held_out),
+            (&data.encoder, self.cells, &held_out),
             (window, budget),
             |reader, clean| {
                 let Some(budget) = budget.filter(|_| types > 0) else { return 0.0 };
@@ -86,19 +88,45 @@ impl Trainer<'_> {
     }
 
     /// The inverse of each input's root-mean-square residual on `normal` rows.
-    fn gains(&self, layers: &[Layer], normal: &[u32]) -> Tensor {
-        let (set, ones) = (self.set, vec![1.0; self.layout.inputs()]);
-        let (mut hidden, mut decoded) = (output_panels(layers), decoder_panels(layers));
-        let mut gains = self.mean(normal, |loader| {
-            decode(set, layers, encode(set, layers, &loader.inputs, &mut hidden), &mut decoded);
-            set.residuals(&mut decoded[0], &loader.target);
-            set.novelty(&mut decoded[0], &Strip::ZERO, &ones);
-            decoded[0].to_vec()
-        });
+    fn gains(&self, layers: &[Layer], data: &TrainingData, normal: &[u32]) -> Tensor {
+        let mut gains = self.squared_residuals(layers, normal);
+        if data.attack_types.is_empty() {
+            self.allow_for_rounding(&mut gains, layers, data, normal);
+        }
         gains
             .iter_mut()
             .for_each(|gain| *gain = 1.0 / (*gain + LEAST_SPREAD * LEAST_SPREAD).sqrt());
         gains
+    }
+
+    /// Adds to `squares` what exporting a plant's readings with three digits would, with a margin.
+    fn allow_for_rounding(
+        &self,
+        squares: &mut [f32],
+        layers: &[Layer],
+        data: &TrainingData,
+        normal: &[u32],
+    ) {
+        let rows: Vec<_> = sample(normal).into_iter().step_by(8).collect();
+        let cells = &data.encoder.rounded(self.cells, &rows);
+        let rounded = Trainer { cells, ..*self }
+            .squared_residuals(layers, &Vec::from_iter(0..rows.len() as u32));
+        let exact = self.squared_residuals(layers, &rows);
+        for (square, (rounded, exact)) in squares.iter_mut().zip(rounded.iter().zip(exact.iter())) {
+            *square += ROUNDING_MARGIN * (rounded - exact).max(0.0);
+        }
+    }
+
+    /// The mean for each input.
+    fn squared_residuals(&self, layers: &[Layer], rows: &[u32]) -> Tensor {
+        let (set, ones) = (self.set, vec![1.0; self.layout.inputs()]);
+        let (mut hidden, mut decoded) = (output_panels(layers), decoder_panels(layers));
+        self.mean(rows, |loader| {
+            decode(set, layers, encode(set, layers, &loader.inputs, &mut hidden), &mut decoded);
+            set.residuals(&mut decoded[0], &loader.target);
+            set.novelty(&mut decoded[0], &Strip::ZERO, &ones);
+            decoded[0].to_vec()
+        })
     }
 
     /// The mean over a sample of `rows` of a value for each input.

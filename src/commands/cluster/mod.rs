@@ -1,7 +1,6 @@
 //! Commands that run or follow a search.
 
 mod credentials;
-mod runtime;
 mod search;
 mod status;
 mod worker;

@@ -15,8 +15,8 @@ use tokio::task::spawn_blocking;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::runtime;
 use crate::options::{TrainingOptions, layer};
+use crate::runtime;
 use crate::{logging, output};
 
 const DEMO_FOLDER: &str = "dbso-demo";

@@ -7,7 +7,7 @@ use clap::builder::RangedU64ValueParser;
 use dbso_common::settings::ClusterSettings;
 use dbso_worker::{Way, Worker};
 
-use super::runtime;
+use crate::runtime;
 
 /// Train individuals for a coordinator
 #[derive(clap::Args)]

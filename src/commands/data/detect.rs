@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use dbso_common::table::Input;
-use dbso_sdae::Model;
 use dbso_sdae::live::{self, Detection, LiveError, Summary};
+
+use crate::options::ModelOptions;
+use crate::runtime;
 
 /// Some rows got the verdict `error`.
 const MALFORMED_ROWS: u8 = 3;
@@ -28,8 +30,8 @@ enum Format {
 
 The exit status is 3 if some rows could not be read.")]
 pub struct Detect {
-    /// A model from `search`, `train` or `calibrate`
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelOptions,
     /// The rows, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
@@ -45,9 +47,6 @@ pub struct Detect {
     /// Input columns to copy into the output, such as a time or an address
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     carry: Vec<String>,
-    /// Move the threshold to this share of normal rows [default: the model's own]
-    #[arg(long, value_name = "RATE")]
-    false_alarms: Option<f64>,
     /// Threads that score rows [default: one for each usable core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -55,10 +54,7 @@ pub struct Detect {
 
 impl Detect {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let mut model = Model::load(&self.model)?;
-        if let Some(budget) = self.false_alarms {
-            model.set_false_alarms(budget)?;
-        }
+        let model = self.model.load()?;
         let input = if self.follow { Input::follow(&self.file)? } else { Input::open(&self.file)? };
         let format = match self.format {
             Format::Csv => live::Format::Csv,
@@ -90,20 +86,12 @@ impl Detect {
 fn until_signal(
     work: impl FnOnce() -> Result<Summary, LiveError> + Send + 'static,
 ) -> anyhow::Result<Option<Result<Summary, LiveError>>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let outcome = runtime.block_on(async {
-        #[cfg(unix)]
-        let mut terminate =
-            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-        #[cfg(windows)]
-        let mut terminate = tokio::signal::windows::ctrl_close()?;
+    runtime::block_on(async {
+        let stop = runtime::interruption()?;
         tokio::select! {
             biased;
-            _ = tokio::signal::ctrl_c() => Ok(None),
-            _ = terminate.recv() => Ok(None),
-            outcome = async { tokio::task::spawn_blocking(work).await } => Ok(Some(outcome?)),
+            () = stop => Ok(None),
+            outcome = tokio::task::spawn_blocking(work) => Ok(Some(outcome?)),
         }
-    });
-    runtime.shutdown_background();
-    outcome
+    })
 }

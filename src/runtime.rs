@@ -1,4 +1,4 @@
-//! The asynchronous runtime of both sides, and the signals that stop them.
+//! The asynchronous runtime of the long-running commands, and the signals that stop them.
 
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
