@@ -51,7 +51,8 @@ def cluster(
     workers: int, slots: int, seconds: float, generations: int
 ) -> tuple[list[float], float]:
     """When each generation was stored, and the coordinator's peak memory in MB."""
-    options = f"--demo --strategy random --population {POPULATION} --generations {generations} --overlap 1"
+    options = f"--demo --strategy random --population {POPULATION} --generations {generations}"
+    options += " --overlap 1"
     # The space has only 38,784 individuals, so repeats are dispatched and stored like the rest.
     options += " --set search.reuse_results=false --log-format json"
     with tempfile.TemporaryDirectory() as name:

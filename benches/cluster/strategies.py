@@ -62,10 +62,12 @@ def main() -> None:
         gaps, costs = zip(*runs, strict=True)
         goal, budget = median(gaps), median(costs)
         print(
-            f"\n{landscape}: TPE's gap ×1000 has mean {1000 * mean(gaps):.2f}, median {1000 * goal:.2f}"
+            f"\n{landscape}: TPE's gap ×1000 has mean {1000 * mean(gaps):.2f},"
+            f" median {1000 * goal:.2f}"
         )
         print(
-            "variant           gap ×1000 at 100    at 220   cost at 220   to TPE's median: trials  cost  seeds"
+            "variant           gap ×1000 at 100    at 220   cost at 220"
+            "   to TPE's median: trials  cost  seeds"
         )
         for result in (result for result in results if result["landscape"] == landscape):
             climbs: list[Climb] = result["climbs"]
