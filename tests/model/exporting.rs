@@ -51,7 +51,12 @@ fn onnxruntime_agrees_on_blank_odd_and_wild_cells() {
 #[test]
 #[ignore = "needs Python with onnxruntime"]
 fn onnxruntime_agrees_on_a_plant_if_the_caller_smooths() {
-    assert_runtimes_agree(&plant::trained("--window 6"), "later.csv");
+    let folder = plant::trained("--window 6");
+    folder.write(
+        "drifting.csv",
+        plant::later(|hour, sensor, value| value + f64::from(sensor == 0) * hour as f64 / 500.0),
+    );
+    assert_runtimes_agree(&folder, "drifting.csv");
 }
 
 #[test]

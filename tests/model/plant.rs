@@ -52,7 +52,7 @@ pub fn trained(options: &str) -> Folder {
     folder
 }
 
-fn later(export: impl Fn(usize, usize, f64) -> f64) -> String {
+pub fn later(export: impl Fn(usize, usize, f64) -> f64) -> String {
     readings(6000..6000 + HOURS, |hour, sensor, value| export(hour - 6000, sensor, value))
 }
 

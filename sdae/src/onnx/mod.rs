@@ -70,12 +70,11 @@ impl Model {
             false => rows.inputs,
         };
         let classifier = self.networks.classifier.as_ref();
-        let odds =
-            classifier.map_or_else(|| graph.number(0.0), |net| log_odds(net, inputs(&net.layers)));
+        let odds = classifier.map(|net| log_odds(net, inputs(&net.layers)));
         let (Some(guard), Some(merger)) =
             (&self.networks.guard, &self.description.thresholds.merger)
         else {
-            return odds;
+            return odds.expect("a model without a guard has a classifier");
         };
         let allowance = f32::from(self.networks.allows_for_noise(&self.layout));
         let (novelty, noise) = novelty(guard, inputs(&guard.layers), rows.target, allowance);
@@ -89,9 +88,7 @@ impl Model {
             climb(&merger.noisy, noise, merger.clean.at, quiet, of)
         };
         let by_guard = part(&|rung| surprise(&rung.guard, novelty) + rung.offsets[1]);
-        if classifier.is_none() {
-            return by_guard;
-        }
+        let Some(odds) = odds else { return by_guard };
         part(&|rung| surprise(&rung.classifier, odds) + rung.offsets[0]).op("Max", &[by_guard])
     }
 }
