@@ -99,5 +99,5 @@ fn download(url: &str, hash: &str) -> Result<Vec<u8>, DataError> {
 }
 
 fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::text::hex(&Sha256::digest(bytes))
 }

@@ -31,8 +31,7 @@ pub struct Scale {
 #[derive(Clone, Debug, PartialEq)]
 struct Table {
     raw: [f32; MOST_KNOTS],
-    /// Each knot's scaled value, and the slope up to the next. `f64` holds the gap between any two
-    /// `f32`.
+    /// Each knot's scaled value, and the slope up to the next.
     lines: [(f32, f64); MOST_KNOTS],
 }
 
@@ -41,6 +40,13 @@ struct Table {
 pub struct Knots {
     pub raw: Vec<f32>,
     pub scaled: Vec<f32>,
+}
+
+/// The slope from each knot to the next, and 0 after the last. `f64` holds the gap between any two
+/// `f32`.
+pub fn slopes(xs: &[f32], ys: &[f32]) -> impl Iterator<Item = f64> {
+    let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
+    xs.windows(2).zip(ys.windows(2)).map(move |(x, y)| gap(y) / gap(x)).chain([0.0])
 }
 
 impl TryFrom<Knots> for Scale {
@@ -56,11 +62,9 @@ impl TryFrom<Knots> for Scale {
         if !sound {
             return Err("a scale needs finite, rising knots");
         }
-        let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
-        let slopes = raw.windows(2).zip(scaled.windows(2)).map(|(x, y)| gap(y) / gap(x));
         let mut table = Table { raw: [f32::INFINITY; MOST_KNOTS], lines: [(0.0, 0.0); MOST_KNOTS] };
         table.raw[..raw.len()].copy_from_slice(raw);
-        for (line, values) in table.lines.iter_mut().zip(scaled.iter().zip(slopes.chain([0.0]))) {
+        for (line, values) in table.lines.iter_mut().zip(scaled.iter().zip(slopes(raw, scaled))) {
             *line = (*values.0, values.1);
         }
         Ok(Self { knots, table: table.into() })

@@ -57,6 +57,11 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", printable(text).replace('\'', r"'\''"))
 }
 
+/// `bytes` as lower-case hexadecimal digits.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `text` with nothing that a spreadsheet would run as a formula, or a terminal obey.
 pub fn defused(text: &str) -> String {
     let guard = |part: &str| {

@@ -176,7 +176,7 @@ fn resume(
         release: offer.expected.release.clone(),
         search_version: SEARCH_VERSION,
         arithmetic: offer.expected.arithmetic.clone(),
-        data_sha256: offer.welcome.data_sha256.iter().map(|byte| format!("{byte:02x}")).collect(),
+        data_sha256: dbso_common::text::hex(&offer.welcome.data_sha256),
         settings: Identity::settings_of(settings)?,
     };
     if let Some(stored) = stored {

@@ -36,7 +36,7 @@ impl Secret {
     fn generate() -> Result<Self, CredentialsError> {
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes).map_err(creation)?;
-        Ok(Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect()))
+        Ok(Self(dbso_common::text::hex(&bytes)))
     }
 
     pub fn reveal(&self) -> &str {

@@ -48,7 +48,7 @@ fn fingerprint(set: InstructionSet) -> String {
         let values = layer.tensors().into_iter().flat_map(|tensor| tensor.iter());
         values.for_each(|value| hash.update(value.to_le_bytes()));
     }
-    hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    dbso_common::text::hex(&hash.finalize())
 }
 
 #[cfg(test)]

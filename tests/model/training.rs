@@ -27,7 +27,7 @@ fn every_instruction_set_gives_the_committed_model() {
             let output = folder.command(&train).env("DBSO_SIMD", set.to_string()).output().unwrap();
             assert!(output.status.success(), "{output:?}");
             let hash = Sha256::digest(fs::read(folder.path("m")).unwrap());
-            let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+            let hash: String = dbso_common::text::hex(&hash);
             assert_eq!(hash, expected, "{recipe} on {set}");
         }
     }

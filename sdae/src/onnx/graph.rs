@@ -7,6 +7,8 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::{Add, Div, Mul, Sub};
 
+use dbso_common::scale::slopes;
+
 use super::wire::{self, Attribute, DataType, Node, Tensor, ValueInfo};
 
 #[derive(Default)]
@@ -155,9 +157,7 @@ impl<'a> Value<'a> {
     /// The line through the knots `xs` and `ys`, level beyond them.
     pub fn piecewise(self, xs: &[f32], ys: &[f32]) -> Self {
         let (graph, x) = (self.graph, self.clip(xs[0], xs[xs.len() - 1]));
-        let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
-        let slopes = xs.windows(2).zip(ys.windows(2)).map(|(x, y)| gap(y) / gap(x));
-        let (slopes, xs) = (graph.list(&slopes.chain([0.0]).collect::<Vec<_>>()), graph.list(xs));
+        let (slopes, xs) = (graph.list(&slopes(xs, ys).collect::<Vec<_>>()), graph.list(xs));
         let knot = (x.op("GreaterOrEqual", &[xs]).count() - 1.0).cast(DataType::Int64);
         let at = |list: Self| list.op("Gather", &[knot]);
         at(graph.list(ys)) + (x - at(xs)) * at(slopes)
