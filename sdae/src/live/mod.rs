@@ -18,18 +18,20 @@ mod records;
 
 use std::io::{self, Write};
 use std::num::NonZero;
-use std::sync::{Arc, Mutex, mpsc};
-use std::{fmt, thread};
+use std::sync::{Arc, Mutex};
+use std::{fmt, iter, thread};
 
 use dbso_common::table::{Input, Pace, TableReader};
 use dbso_common::{DataError, Decoder};
 
-use self::pipeline::Pipeline;
+use self::drift::Drift;
+use self::pipeline::{Judged, Pipeline};
 use self::records::Records;
-use crate::{InstructionSetError, Model};
+use crate::{InstructionSetError, Model, instruction_set};
 
 /// One thread at a time reads, and it cannot feed more than about this many.
 const MOST_THREADS: usize = 16;
+const NO_PANIC: &str = "detecting threads do not panic";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -110,11 +112,7 @@ impl Detection {
     }
 
     /// Writes a record to `out` for each row of `input`, until that ends or `out` fails.
-    pub fn run(
-        self,
-        input: Input,
-        mut out: impl Write + Send + 'static,
-    ) -> Result<Summary, LiveError> {
+    pub fn run(self, input: Input, mut out: impl Write) -> Result<Summary, LiveError> {
         let Self { model, options, progress } = self;
         let decoder = Decoder::new(model.encoder());
         let reader = TableReader::open(input, decoder.expected(), Pace::Live)?;
@@ -122,23 +120,27 @@ impl Detection {
         let records = Records::new(&model, &options, reader.header())?;
         out.write_all(&records.header())?;
         out.flush()?;
-        let pipeline = Arc::new(Pipeline::new(
-            model,
-            decoder,
-            records,
-            reader,
-            Box::new(out),
-            progress.clone(),
-        ));
+        let (pipeline, promises) = Pipeline::new(model, decoder, records, reader);
+        let (pipeline, set) = (Arc::new(pipeline), instruction_set()?);
         let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-        let (report, reports) = mpsc::channel();
-        // The threads are not joined: when the output closes, one may be waiting for input forever.
-        for _ in 0..options.threads.map_or_else(cores, NonZero::get) {
-            let (pipeline, report) = (pipeline.clone(), report.clone());
-            thread::spawn(move || pipeline.work().map(|outcome| report.send(outcome)));
+        // If the output fails, they are not joined: one may be waiting for input forever.
+        let threads: Vec<_> =
+            iter::repeat_n(&pipeline, options.threads.map_or_else(cores, NonZero::get))
+                .cloned()
+                .map(|pipeline| thread::spawn(move || pipeline.work(set)))
+                .collect();
+
+        let mut drift = Drift::new(&pipeline.model);
+        for promise in promises {
+            let Judged { text, summary, tallies } = promise?.recv().expect(NO_PANIC);
+            // Counted first, so that a summary on a signal covers all that a reader has seen.
+            progress.add(summary);
+            out.write_all(&text)?;
+            out.flush()?;
+            tallies.into_iter().for_each(|tally| drift.add(tally, &pipeline.model));
         }
-        drop(report);
-        reports.recv().expect("a detecting thread has panicked")?;
+        threads.into_iter().for_each(|thread| thread.join().expect(NO_PANIC));
+        drift.end_stretch(&pipeline.model);
         Ok(progress.summary())
     }
 }

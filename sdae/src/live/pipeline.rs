@@ -1,145 +1,123 @@
-//! Takes blocks of rows from input to output on several threads, keeping their order.
+//! Takes blocks of rows from input to text on several threads, keeping their order.
 //!
-//! Each thread reads a block and sees it through, so the block stays in that core's cache. The two
-//! steps that depend on order, smoothing and writing, pass their state from block to block.
+//! Each thread reads a block and sees it through, so the block stays in that core's cache. It then
+//! goes on without waiting for earlier blocks: threads that wake each other end up on one core.
 
-use std::convert::Infallible;
-use std::io::Write;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use dbso_common::table::{Block, Fault, TableReader};
 use dbso_common::{DataError, Decoder};
 
-use super::drift::{Drift, Tally};
+use super::Summary;
+use super::drift::Tally;
 use super::records::{Records, Verdict};
-use super::{LiveError, Progress, Summary};
+use crate::kernels::InstructionSet;
 use crate::{Assessment, Detector, Model, Smoother};
 
-/// State that goes to one block after another.
-struct Relay<T>(Receiver<T>);
+/// Blocks that may be ahead of the output, which bounds memory when that is slow.
+const MOST_AHEAD: usize = 64;
 
-/// One block's turn with the state. Dropping it calls off all later turns.
-struct Turn<T>(Receiver<T>, SyncSender<T>);
-
-impl<T> Relay<T> {
-    fn new(state: T) -> Self {
-        let (sender, receiver) = sync_channel(1);
-        sender.send(state).expect("the receiver is here");
-        Self(receiver)
-    }
-
-    fn next_turn(&mut self) -> Turn<T> {
-        let (sender, receiver) = sync_channel(1);
-        Turn(std::mem::replace(&mut self.0, receiver), sender)
-    }
+/// What became of one block.
+pub(super) struct Judged {
+    pub text: Vec<u8>,
+    pub summary: Summary,
+    pub tallies: Vec<Tally>,
 }
 
-impl<T> Turn<T> {
-    /// Waits for the state, and passes it on if `work` succeeds. `None` if an earlier turn failed.
-    fn take<E>(self, work: impl FnOnce(&mut T) -> Result<(), E>) -> Option<Result<(), E>> {
-        let mut state = self.0.recv().ok()?;
-        Some(work(&mut state).map(|()| drop(self.1.send(state))))
-    }
-}
+/// For each block in order, where its result will arrive.
+pub(super) type Promise = Result<Receiver<Judged>, DataError>;
 
-struct Sink {
-    out: Box<dyn Write + Send>,
-    drift: Drift,
+/// One block's turn with the smoother. Dropping it calls off all later turns.
+struct Turn(Receiver<Smoother>, SyncSender<Smoother>);
+
+impl Turn {
+    /// Waits for the smoother, and passes it on after `work`. `None` if an earlier turn failed.
+    fn take(self, work: impl FnOnce(&mut Smoother)) -> Option<()> {
+        let mut smoother = self.0.recv().ok()?;
+        work(&mut smoother);
+        drop(self.1.send(smoother));
+        Some(())
+    }
 }
 
 struct Feed {
-    /// `None` once it has ended or failed.
-    reader: Option<TableReader>,
+    reader: TableReader,
     rows: u64,
-    smoother: Relay<Smoother>,
-    sink: Relay<Sink>,
+    /// Where the latest block will leave the smoother.
+    smoother: Receiver<Smoother>,
+    promises: SyncSender<Promise>,
 }
 
-enum Job {
-    Rows { block: Block, rows_before: u64, smoother: Turn<Smoother> },
-    End(Result<(), DataError>),
+struct Job {
+    block: Block,
+    rows_before: u64,
+    turn: Turn,
+    result: SyncSender<Judged>,
+}
+
+impl Feed {
+    /// `None` once the input has ended or failed, or nobody wants the results.
+    fn next_job(&mut self) -> Option<Job> {
+        let read = self.reader.next_block();
+        let block = read.map_err(|error| self.promises.send(Err(error))).ok()??;
+        let ((result, promise), (pass_on, smoother)) = (sync_channel(1), sync_channel(1));
+        self.promises.send(Ok(promise)).ok()?;
+        let turn = Turn(std::mem::replace(&mut self.smoother, smoother), pass_on);
+        let rows_before = self.rows;
+        self.rows += block.rows() as u64;
+        Some(Job { block, rows_before, turn, result })
+    }
 }
 
 pub(super) struct Pipeline {
-    model: Model,
+    pub model: Model,
     decoder: Decoder,
     records: Records,
-    feed: Mutex<Feed>,
-    progress: Progress,
+    /// `None` once it has no more jobs.
+    feed: Mutex<Option<Feed>>,
 }
 
 impl Pipeline {
+    /// The promises end when the input does.
     pub fn new(
         model: Model,
         decoder: Decoder,
         records: Records,
         reader: TableReader,
-        out: Box<dyn Write + Send>,
-        progress: Progress,
-    ) -> Self {
-        let smoother = Relay::new(model.smoother());
-        let sink = Relay::new(Sink { out, drift: Drift::new(&model) });
-        let feed = Mutex::new(Feed { reader: Some(reader), rows: 0, smoother, sink });
-        Self { model, decoder, records, feed, progress }
+    ) -> (Self, Receiver<Promise>) {
+        let ((first, smoother), (promises, output)) = (sync_channel(1), sync_channel(MOST_AHEAD));
+        first.send(model.smoother()).expect("the receiver is here");
+        let feed = Mutex::new(Some(Feed { reader, rows: 0, smoother, promises }));
+        (Self { model, decoder, records, feed }, output)
     }
 
-    fn next_job(&self) -> Option<(Job, Turn<Sink>)> {
-        let mut feed = self.feed.lock().ok()?;
-        let job = match feed.reader.as_mut()?.next_block() {
-            Ok(Some(block)) => {
-                let rows_before = feed.rows;
-                feed.rows += block.rows() as u64;
-                Job::Rows { block, rows_before, smoother: feed.smoother.next_turn() }
-            }
-            end => {
-                feed.reader = None;
-                Job::End(end.map(drop))
-            }
-        };
-        Some((job, feed.sink.next_turn()))
+    /// Works until the stream is over.
+    pub fn work(&self, set: InstructionSet) {
+        let mut detector = Detector::on(set, &self.model);
+        while self.next_job().and_then(|job| self.judge(job, &mut detector)).is_some() {}
     }
 
-    /// Works until the stream is over. Only the thread that ends it returns how.
-    pub fn work(&self) -> Option<Result<(), LiveError>> {
-        let mut detector = match Detector::new(&self.model) {
-            Ok(detector) => detector,
-            Err(error) => return Some(Err(error.into())),
-        };
+    fn next_job(&self) -> Option<Job> {
+        let mut slot = self.feed.lock().ok()?;
+        let mut feed = slot.take()?;
+        let job = feed.next_job()?;
+        *slot = Some(feed);
+        Some(job)
+    }
+
+    fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
+        let Job { block, rows_before, turn, result } = job;
+        let rows = block.split();
+        let (mut cells, faults) = self.decoder.decode(&rows);
+        let mut tallies = Tally::of_cells(&cells, &faults, rows_before);
+        self.model.encoder().scale(&mut cells);
         let (mut assessments, mut text) = (Vec::new(), Vec::new());
-        loop {
-            let (job, sink) = self.next_job()?;
-            let (block, rows_before, smoother) = match job {
-                Job::Rows { block, rows_before, smoother } => (block, rows_before, smoother),
-                Job::End(outcome) => {
-                    return sink.take(|sink| {
-                        sink.drift.end_stretch(&self.model);
-                        Ok(outcome?)
-                    });
-                }
-            };
-            let rows = block.split();
-            let (mut cells, faults) = self.decoder.decode(&rows);
-            let mut tallies = Tally::of_cells(&cells, &faults, rows_before);
-            self.model.encoder().scale(&mut cells);
-            assessments.clear();
-            detector.assess(&cells, &mut assessments);
-            let verdicts = self.verdicts(&assessments, &faults, smoother)?;
-            Tally::add_alerts(&mut tallies, &verdicts);
-            text.clear();
-            self.records.write(&mut text, &rows, rows_before, &verdicts);
-            let written = sink.take(|sink| {
-                // Counted first, so that a summary on a signal covers all that a reader has seen.
-                self.progress.add(summary(&verdicts));
-                sink.out.write_all(&text)?;
-                sink.out.flush()?;
-                tallies.into_iter().for_each(|tally| sink.drift.add(tally, &self.model));
-                Ok(())
-            });
-            if let Err(error) = written? {
-                return Some(Err(LiveError::Output(error)));
-            }
-        }
+        detector.assess(&cells, &mut assessments);
+        let verdicts = self.verdicts(&assessments, &faults, turn)?;
+        Tally::add_alerts(&mut tallies, &verdicts);
+        self.records.write(&mut text, &rows, rows_before, &verdicts);
+        result.send(Judged { text, summary: summary(&verdicts), tallies }).ok()
     }
 
     /// A row that cannot be read has no score, and so no place in the window.
@@ -147,7 +125,7 @@ impl Pipeline {
         &self,
         assessments: &[Assessment],
         faults: &'a [Fault],
-        turn: Turn<Smoother>,
+        turn: Turn,
     ) -> Option<Vec<Verdict<'a>>> {
         let mut verdicts = Vec::with_capacity(assessments.len());
         let mut faults = faults.iter().peekable();
@@ -161,13 +139,12 @@ impl Pipeline {
                     smooth => Verdict::Normal(smooth.score),
                 }
             }));
-            Ok::<(), Infallible>(())
         };
         // Without a window, a block need not wait for those before it.
-        let Ok(()) = match self.model.window() {
+        match self.model.window() {
             1 => judge(&mut self.model.smoother()),
             _ => turn.take(judge)?,
-        };
+        }
         Some(verdicts)
     }
 }
