@@ -196,13 +196,19 @@ impl Target<'_> {
         if rows != self.count {
             return Err(ParquetError::General("a column ends before its row group".into()));
         }
+        let slots = self.slots.iter_mut().step_by(self.width);
+        if self.binary && values.len() == rows {
+            slots
+                .zip(&values)
+                .for_each(|(slot, value)| *slot = Slot::number(convert(value).number()));
+            return Ok(());
+        }
         let is_set = self.column.max_def_level();
         let mut values = values.iter();
         let mut values = (0..levels).map(|level| {
             let set = defined.get(level).is_none_or(|&depth| depth == is_set);
             set.then(|| values.next()).flatten().map(&convert)
         });
-        let slots = self.slots.iter_mut().step_by(self.width);
         if self.binary {
             slots.zip(values).for_each(|(slot, value)| {
                 *slot = Slot::number(value.map_or(f64::NAN, Value::number))

@@ -11,7 +11,9 @@ use crate::loader::Faults;
 use crate::metrics::{Rates, Tally};
 use crate::signals::Reader;
 
-const DRAWS: u64 = 10;
+const MOST_DRAWS: usize = 10;
+/// Draws stop once they cover this many rows, when a rate's standard error is under 0.04 points.
+const ENOUGH_ROWS: usize = 2_000_000;
 /// Rows that one thread takes at a time. Each block has its own random stream.
 const BLOCK: usize = 16 * ROWS;
 
@@ -58,10 +60,15 @@ impl<'a> Bench<'a> {
         self.scores(None, 0)
     }
 
+    /// How often each fault is drawn.
+    pub fn draws(&self) -> u64 {
+        draws(self.rows.classes.iter().filter(|&&class| class != UNLABELLED).count())
+    }
+
     /// The mean rates over all draws.
     pub fn under(&self, fault: Fault, level: f64) -> Rates {
         let mut tally = Tally::default();
-        for draw in 0..DRAWS {
+        for draw in 0..self.draws() {
             let scores = self.scores(Some((fault, level as f32)), draw);
             tally.add(&self.rows.classes, &scores, self.model.threshold());
         }
@@ -114,5 +121,17 @@ impl<'a> Bench<'a> {
         let mut cells = Cells::new(width, values);
         self.model.encoder().scale(&mut cells);
         cells
+    }
+}
+
+fn draws(labelled_rows: usize) -> u64 {
+    ENOUGH_ROWS.div_ceil(labelled_rows).min(MOST_DRAWS) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_large_files_get_fewer_than_ten_draws() {
+        assert_eq!([1, 200_000, 1_000_000, 9_000_000].map(super::draws), [10, 10, 2, 1]);
     }
 }
