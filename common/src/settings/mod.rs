@@ -18,6 +18,9 @@ pub use data::*;
 pub use search::*;
 pub use training::*;
 
+/// Keeps a first try short.
+const DEMO_GENERATIONS: usize = 5;
+
 /// A setting that cannot be used, and why.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
@@ -88,7 +91,10 @@ impl Settings {
         let mut given = Table::new();
         layers.into_iter().for_each(|layer| overlay(&mut given, layer));
         let recipe = given.get("recipe").cloned().map(Value::try_into).transpose();
-        let defaults = Self::defaults(recipe.map_err(unusable)?.unwrap_or_default());
+        let mut defaults = Self::defaults(recipe.map_err(unusable)?.unwrap_or_default());
+        if given.get("files").and_then(|files| files.get("demo")?.as_bool()) == Some(true) {
+            defaults.search.generations = DEMO_GENERATIONS;
+        }
         let mut table = Table::try_from(defaults).expect("the defaults are valid TOML");
         overlay(&mut table, given);
         let settings: Self = table.try_into().map_err(unusable)?;
@@ -149,6 +155,13 @@ mod tests {
         let settings = layered(&[file, "search.population = 6"]).unwrap();
         assert_eq!((settings.search.population, settings.search.generations), (6, 3));
         assert_eq!(settings.training, TrainingSettings::defaults(Recipe::Paper));
+    }
+
+    #[test]
+    fn the_demo_is_short_unless_its_generations_are_given() {
+        let generations =
+            |layer| layered(&[layer, "files.demo = true"]).unwrap().search.generations;
+        assert_eq!(["seed = 1", "search.generations = 10"].map(generations), [5, 10]);
     }
 
     #[test]

@@ -6,7 +6,6 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::builder::ArgPredicate::{Equals, IsPresent};
 use dbso_common::{Settings, prepare};
 use dbso_coordinator::{Coordinator, Error, Status};
 use dbso_worker::{Way, Worker};
@@ -73,13 +72,9 @@ struct SearchOptions {
     /// Individuals in each generation [default: 20]
     #[arg(long, value_name = "N")]
     population: Option<usize>,
-    /// Generations after the random first one; raise it to extend a run [default: 10, or 5 for a
-    /// --demo without --config or --set]
-    #[arg(long, value_name = "N", default_value_ifs = [
-        ("config", IsPresent, None),
-        ("set", IsPresent, None),
-        ("demo", Equals("true".into()), Some("5")),
-    ])]
+    /// Generations after the random first one; raise it to extend a run [default: 10, or 5 with
+    /// --demo]
+    #[arg(long, value_name = "N")]
     generations: Option<usize>,
     /// How children are bred [default: dbso]
     #[arg(long, value_parser = ["dbso", "bso", "random"])]
