@@ -52,12 +52,15 @@ def nsl_kdd(bench: Bench) -> None:
                     *figures(test),
                     test["unseen_detection_rate"],
                     *figures(under(test, "missing", 0.1)),
+                    *figures(under(test, "jitter", 0.01)),
                     *(rates["accuracy"] for rates in noisy.values()),
+                    noisy[0.4]["false_alarm_rate"],
                     noisy[0.4]["deviation"],
                 ]
             )
     header = ["Accuracy", "False alarms", "Unseen types", "10% missing", "its false alarms"]
-    print_means([*header, "Q = 0.001", "Q = 0.01", "Q = 0.1", "Q = 0.4", "D at 0.4"], runs)
+    header += ["Jitter 0.01", "its false alarms", "Q = 0.001", "Q = 0.01", "Q = 0.1", "Q = 0.4"]
+    print_means([*header, "its false alarms", "D at 0.4"], runs)
 
 
 def nsl_kdd_peers(bench: Bench) -> None:
@@ -143,6 +146,7 @@ def withheld(bench: Bench) -> None:
         "min-max scaling": ["data.scaling=min-max"],
         "no noisy rows": ["training.noisy_rows=0"],
         "no blank rows": ["training.blank_rows=0"],
+        "no crossed rows": ["training.crossed_rows=0"],
         "no balance of types": ["training.type_balance=0"],
         "one class for all attacks": ["training.attack_types=false"],
         "a constant rate": ["training.decay=0"],

@@ -13,6 +13,10 @@ const MOST_KNOTS: usize = 256;
 /// Sensors and exports keep about three significant digits, so a column whose range is less than
 /// this share of its size fills only part of [0, 1].
 const LEAST_SPAN: f32 = 0.1;
+/// A change of 1% in a number moves its rank scale by at most this many hundredths.
+const STEEPEST: f64 = 3.0;
+/// A sensor that is narrow for its size may be this many times as steep as it is on average.
+const ROOM: f64 = 4.0;
 /// Scaled values run on past [0, 1] by at most this much.
 pub const MOST_EXCESS: f32 = 4.0;
 
@@ -40,6 +44,35 @@ struct Table {
 pub struct Knots {
     pub raw: Vec<f32>,
     pub scaled: Vec<f32>,
+}
+
+impl Knots {
+    /// Spreads out the steps that are steeper than [`STEEPEST`], and keeps both ends.
+    ///
+    /// Where most rows hold one value, such as a rate of 1.00, ranks put a cliff between it and
+    /// 0.99, and the slightest jitter would push a row over that.
+    fn soften(&mut self) {
+        let Self { raw, scaled } = self;
+        let top = f64::from(scaled[scaled.len() - 1]);
+        let mut steps: Vec<_> = (raw.windows(2).zip(scaled.windows(2)))
+            .map(|(x, y)| {
+                let size = f64::from(x[0].abs().max(x[1].abs()));
+                (f64::from(y[1] - y[0]), (f64::from(x[1]) - f64::from(x[0])) / size)
+            })
+            .collect();
+        let mean_slope = top / steps.iter().map(|step| step.1).sum::<f64>();
+        let steepest = STEEPEST.max(ROOM * mean_slope);
+        for _ in 0..30 {
+            steps.iter_mut().for_each(|(rise, change)| *rise = rise.min(steepest * *change));
+            let gain = top / steps.iter().map(|step| step.0).sum::<f64>();
+            steps.iter_mut().for_each(|(rise, _)| *rise *= gain);
+        }
+        let mut height = 0.0;
+        for (knot, (rise, _)) in (1..steps.len()).zip(steps) {
+            height += rise;
+            scaled[knot] = height as f32;
+        }
+    }
 }
 
 /// The slope from each knot to the next, and 0 after the last. `f64` holds the gap between any two
@@ -112,7 +145,12 @@ impl Scale {
             }
         }
         add(high, top);
-        add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
+        knots.soften();
+        let ceiling = beyond(f64::from(high) + reach);
+        if ceiling > high {
+            knots.raw.push(ceiling);
+            knots.scaled.push(top + MOST_EXCESS);
+        }
         let floor = beyond(f64::from(low) - reach);
         if floor < low {
             knots.raw.insert(0, floor);
@@ -207,6 +245,15 @@ mod tests {
         let values = [vec![0.0; 500], vec![3.0; 300], vec![40.0; 199], vec![1e9]].concat();
         let scale = Scale::fit(Scaling::Rank, values);
         assert_eq!([0.0, 3.0, 40.0, 1e9].map(|raw| scale.apply(raw)), [0.0, 0.65, 0.8995, 1.0]);
+    }
+
+    #[test]
+    fn there_is_no_cliff_beside_a_value_that_most_rows_hold() {
+        let rates = (0..1000).map(|row| (row as f32 / 300.0).min(1.0));
+        let scale = Scale::fit(Scaling::Rank, rates.collect());
+        assert_eq!([0.0, 1.0].map(|raw| scale.apply(raw)), [0.0, 1.0]);
+        // Its mid-rank is 0.29.
+        assert!((0.91..1.0).contains(&scale.apply(0.97)), "{}", scale.apply(0.97));
     }
 
     #[test]

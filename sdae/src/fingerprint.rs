@@ -12,7 +12,7 @@ use crate::kernels::{InstructionSet, instruction_set};
 use crate::training::Trainer;
 
 /// Rises whenever a trial's result changes for the same data, settings and seed.
-pub const ARITHMETIC_VERSION: u32 = 1;
+pub const ARITHMETIC_VERSION: u32 = 2;
 
 /// The hash of the networks from a tiny fixed trial, in hexadecimal.
 ///

@@ -46,8 +46,13 @@ impl<'a> Loader<'a> {
     }
 
     pub fn load(&mut self, cells: &Cells, rows: &[u32], faults: &Faults, noise: &mut Noise) {
+        self.set.gather(&mut self.cells, cells, rows);
+        self.expand(faults, noise);
+    }
+
+    /// Brings the rows in `self.cells` to the inputs.
+    pub fn expand(&mut self, faults: &Faults, noise: &mut Noise) {
         let (set, layout) = (self.set, self.layout);
-        set.gather(&mut self.cells, cells, rows);
         if self.wanted == Target::Clean {
             set.expand(&mut self.target, &self.cells, layout, View::Target);
         }

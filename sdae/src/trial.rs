@@ -146,7 +146,9 @@ impl<'a> Trial<'a> {
         let rows = [&split.train, validation, &split.spare].concat();
         let longer = (training.refit * split.train.len() as f64 / rows.len() as f64).max(1.0);
         let finetune_epochs = Some((training.finetune_epochs() as f64 * longer) as usize);
-        let settings = &TrainingSettings { finetune_epochs, ..training.clone() };
+        // A longer descent ends lower with smaller steps: half as large for 32 times as many.
+        let rate = training.rate / libm::pow(training.refit.max(1.0), 0.2);
+        let settings = &TrainingSettings { finetune_epochs, rate, ..training.clone() };
         self.learn(Trainer { settings, ..self.trainer()? }, &rows).map(Some)
     }
 

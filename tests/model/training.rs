@@ -9,7 +9,7 @@ use crate::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "55bb3a9c62b11aebaedaf63ac3414d9d607cdc1503d14833c105ccb617674e90"),
+    ("robust", "0cec5742e5ba9f8cc7dd0641f9c502be8b7f0b2f15a68adc383973ccf4f64d6f"),
     ("paper", "cf2ce4410dc0a686c333a1136a26487ec0fea741ecf3de52a4f76babcf04dced"),
 ];
 

@@ -28,7 +28,7 @@ pub struct TrainingSettings {
     /// Epochs for the guard; by default 10, and more on small data.
     pub guard_epochs: Option<usize>,
     /// The final model is trained anew on all but the calibration rows, with this many times a
-    /// trial's steps of fine-tuning. With 0 it is the trial's own.
+    /// trial's steps of fine-tuning, at a lower rate. With 0 it is the trial's own.
     pub refit: f64,
     /// ρ, the mean activation that the sparsity penalty pulls towards.
     pub sparsity_target: f64,
@@ -42,6 +42,8 @@ pub struct TrainingSettings {
     pub most_noise_variance: f64,
     /// The share of each batch in which cells are blanked.
     pub blank_rows: f64,
+    /// The share of each fine-tuning batch that is crossed with an attack, and counts as that.
+    pub crossed_rows: f64,
     /// Give the softmax a class for each attack type, in place of one for all attacks.
     pub attack_types: bool,
     /// From 0, where each attack row weighs the same, to 1, where each attack type does.
@@ -71,6 +73,7 @@ impl TrainingSettings {
             noisy_rows: 0.0,
             most_noise_variance: 0.7,
             blank_rows: 0.0,
+            crossed_rows: 0.0,
             attack_types: false,
             type_balance: 0.0,
             guard: false,
@@ -81,11 +84,12 @@ impl TrainingSettings {
             Recipe::Paper => paper,
             Recipe::Robust => Self {
                 decay: 0.5,
-                refit: 16.0,
+                refit: 32.0,
                 noisy_rows: 0.5,
                 blank_rows: 0.35,
+                crossed_rows: 0.125,
                 attack_types: true,
-                type_balance: 0.5,
+                type_balance: 0.25,
                 guard: true,
                 false_alarms: Some(0.03),
                 ..paper
@@ -126,6 +130,7 @@ impl TrainingSettings {
         within("training.noisy_rows", self.noisy_rows, 0.0..=1.0)?;
         within("training.most_noise_variance", self.most_noise_variance, 0.0..=100.0)?;
         within("training.blank_rows", self.blank_rows, 0.0..=1.0)?;
+        within("training.crossed_rows", self.crossed_rows, 0.0..=0.5)?;
         if self.guard && self.false_alarms.is_none() {
             let advice = "bad setting: training.guard needs a budget: add --false-alarms";
             return Err(SettingsError(advice.to_owned()));

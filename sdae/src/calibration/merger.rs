@@ -24,7 +24,7 @@ const MOST_BLANK: f32 = 0.6;
 const OFF_CLEAN_RUNG: f64 = 0.002;
 /// The classifier's possible shares of the budget on clean rows. The guard always keeps enough to
 /// catch a blatant new attack.
-const SHARES: [f32; 3] = [1.0 / 3.0, 0.5, 0.75];
+const SHARES: [f32; 2] = [0.5, 0.75];
 const BLIND_GUARD_SHARE: f32 = 0.95;
 /// From this noise level or share of blanks on, the classifier has `BLIND_GUARD_SHARE`.
 const BLINDING_LEVEL: f32 = 0.3;

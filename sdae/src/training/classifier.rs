@@ -5,6 +5,7 @@ use dbso_common::random::stream;
 
 use super::backward::Backward;
 use super::batch::{Mix, parts};
+use super::crossing::Crossing;
 use super::descent::Stage;
 use super::{TrainError, Trainer};
 use crate::kernels::{InstructionSet, Panel, ROWS, Strip};
@@ -85,19 +86,27 @@ impl Trainer<'_> {
         };
         let class_weights =
             class_weights(rows.iter().map(|&row| classes[row as usize]), settings.type_balance);
+        let crossing = Crossing::new(settings.crossed_rows, rows, classes);
         let parts = parts(self.batch_size(rows), mix);
         let mut loader = Loader::new(set, self.layout, self.units(), Target::None);
         let mut loss = CrossEntropy::new(set, &layers);
         let stage = Stage { name: "fine-tuning", depth, rows, epochs: settings.finetune_epochs() };
         self.descend(&mut layers, &stage, |layers, gradients, rows, noise| {
-            for (part, rows) in parts.iter().zip(rows.chunks(ROWS)) {
+            for (panel, (part, rows)) in parts.iter().zip(rows.chunks(ROWS)).enumerate() {
+                set.gather(&mut loader.cells, self.cells, rows);
                 let (mut class, mut weight) = (Strip::ZERO, part.weight);
                 for (lane, &row) in rows.iter().enumerate() {
-                    let own = usize::from(classes[row as usize]);
-                    class.0[lane] = own.min(count - 1) as f32;
-                    weight.0[lane] *= class_weights[own];
+                    let own = if crossing.takes(panel * ROWS + lane) {
+                        let attack =
+                            crossing.cross(set, &mut loader.cells, lane, self.cells, noise);
+                        classes[attack as usize]
+                    } else {
+                        weight.0[lane] *= class_weights[usize::from(classes[row as usize])];
+                        classes[row as usize]
+                    };
+                    class.0[lane] = usize::from(own).min(count - 1) as f32;
                 }
-                loader.load(self.cells, rows, &part.draw(set, noise), noise);
+                loader.expand(&part.draw(set, noise), noise);
                 loss.add_gradient(layers, gradients, &loader.inputs, &class, &weight);
             }
             add_head_decay(layers, gradients, settings.head_decay as f32);

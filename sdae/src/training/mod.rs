@@ -4,6 +4,7 @@ mod autoencoder;
 mod backward;
 mod batch;
 mod classifier;
+mod crossing;
 mod descent;
 mod detector;
 #[cfg(test)]
