@@ -11,7 +11,7 @@ from pathlib import Path
 
 import public_data
 import search_race
-from harness import Bench, main, print_table
+from harness import Bench, main, percent, print_table
 from public_data import KDD_TEST, KDD_TRAIN
 
 HERE = Path(__file__).parent
@@ -45,6 +45,13 @@ def fastest(measure: Callable[[], float]) -> float:
     return min(measure() for _ in range(REPEATS))
 
 
+def dense_gflop(individual: str) -> float:
+    """The products in the reference trial on KDDTrain+, as if no input were zero."""
+    layers, nodes = map(int, individual.split(",")[:2])
+    rows, first, upper = 100_736, 122 * nodes, (layers - 1) * nodes**2
+    return rows * (5 * 10 * (first + upper) + 10 * (4 * first + 6 * (upper + 2 * nodes))) / 1e9
+
+
 def trials(bench: Bench) -> None:
     train, individuals = bench.data / KDD_TRAIN, ["1,17,0.52", "2,64,0.3", "3,128,0.3"]
 
@@ -54,12 +61,18 @@ def trials(bench: Bench) -> None:
         return fastest(lambda: json.loads(output(command))["train_seconds"])
 
     rows, paper = [], {}
+    peak = max(float(output([bench.dbso.parent / "examples/peak"])) for _ in range(REPEATS))
+    print(f"One core's peak: {peak:.0f} GFLOP/s\n")
     peer = output([sys.executable, HERE / "reference_trial.py", train, *individuals])
     for jax in map(json.loads, peer.splitlines()):
         seconds = paper[jax["individual"]] = ours(jax["individual"], "paper")
         ratio = f"{jax['best_s'] / seconds:.1f}"
-        rows.append([jax["individual"], f"{seconds:.3f}", jax["first_s"], jax["best_s"], ratio])
-    print_table(["Individual", "dbso, s", "JAX, first run", "JAX, compiled", "Times faster"], rows)
+        share = f"{dense_gflop(jax['individual']) / seconds / peak:.0%}"
+        rows.append(
+            [jax["individual"], f"{seconds:.3f}", share, jax["first_s"], jax["best_s"], ratio]
+        )
+    header = ["Individual", "dbso, s", "Of the peak", "JAX, first run", "JAX, compiled"]
+    print_table([*header, "Times faster"], rows)
     robust = ours("2,64,0.3", "robust")
     print(f"\nRobust 2,64,0.3: {robust:.3f} s, {robust / paper['2,64,0.3']:.2f} times the paper's")
 
@@ -73,6 +86,20 @@ def slots(bench: Bench) -> None:
     one, two = seconds(1), seconds(2)
     row = [f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"]
     print_table(["A search of 40 trials on one slot, s", "On two", "Times faster"], [row])
+
+
+def cutoffs(bench: Bench) -> None:
+    """Default searches on the 20% subset, with cut-offs and without."""
+    train, rows = public_data.kdd_subset(bench.data, bench.work), []
+    for switch in ["true", "false"]:
+        seconds, fitness = [], []
+        for seed in range(bench.seeds):
+            out = search_race.fresh(bench.work / "cutoffs")
+            options = ["--seed", seed, "--set", f"search.early_stopping={switch}", "--out", out]
+            seconds.append(wall(bench.command("search", "--train", train, *options), 2)[0])
+            fitness.append(json.loads((out / "summary.json").read_text())["best"]["fitness"])
+        rows.append([switch, f"{statistics.mean(seconds):.1f}", percent(fitness)])
+    print_table(["Cut-offs", "Seconds", "Best T"], rows)
 
 
 def detect(bench: Bench) -> None:
@@ -117,19 +144,50 @@ def detect(bench: Bench) -> None:
     print(f"\nOne row through a pipe: median {median:.0f} µs, 99th percentile {slow:.0f} µs")
 
 
+def tenfold(bench: Bench) -> Path:
+    path, lines = bench.work / "kdd-tenfold.csv", public_data.kdd_lines(bench.data)
+    # Another duration in each copy, since copies of a row would count only once.
+    path.write_bytes(b"".join(b"%d%s" % (copy, line) for copy in range(10) for line in lines))
+    return path
+
+
+def unsw_formats(bench: Bench) -> dict[str, Path]:
+    rows = public_data.unsw(bench.data).rows
+    csv, lines, parquet = (bench.work / f"unsw.{end}" for end in ["csv", "jsonl", "parquet"])
+    rows.to_csv(csv, index=False)
+    rows.to_json(lines, orient="records", lines=True)
+    rows.to_parquet(parquet, index=False)
+    return {"UNSW-NB15, CSV": csv, "UNSW-NB15, JSON Lines": lines, "UNSW-NB15, Parquet": parquet}
+
+
+def reading(bench: Bench) -> None:
+    """All of `dbso inspect`, which also splits and encodes, against polars' reading alone."""
+    plain = bench.work / "kdd.csv"
+    plain.write_bytes(b"".join(public_data.kdd_lines(bench.data)))
+    inputs = {
+        "KDDTrain+": plain,
+        "KDDTrain+, gzipped": bench.data / KDD_TRAIN,
+        "ten times KDDTrain+": tenfold(bench),
+        "BATADAL, gzipped": bench.data / "batadal/BATADAL_dataset03.csv.gz",
+        "CICIDS, gzipped": bench.data / "cicids2017/cicids_sample_webattacks.csv.gz",
+    }
+    rows = []
+    for name, file in (inputs | unsw_formats(bench)).items():
+        ours = min(wall(bench.command("inspect", file))[0] for _ in range(3 * REPEATS))
+        peer = float(output([sys.executable, HERE / "peer_reading.py", file]))
+        rows.append([name, f"{1000 * ours:.0f}", f"{1000 * peer:.0f}", f"{peer / ours:.2f}"])
+    print_table(["", "dbso, ms", "polars, ms", "Times faster"], rows)
+
+
 def commands(bench: Bench) -> None:
     """Every other command, whole and on two cores, on inputs of several shapes."""
-    tenfold = bench.work / "kdd-tenfold.csv"
-    lines = public_data.kdd_lines(bench.data)
-    # Another duration in each copy, since copies of a row would count only once.
-    tenfold.write_bytes(b"".join(b"%d%s" % (copy, line) for copy in range(10) for line in lines))
     inputs = {
         "narrow (gas pipeline)": bench.data / "msu/gas_pipeline_dataset.arff.gz",
         "wide and dense (CICIDS)": bench.data / "cicids2017/cicids_sample_webattacks.csv.gz",
-        "many categories (UNSW-NB15)": bench.data / "unsw-nb15/UNSW_NB15_testing-set.csv.gz",
+        **unsw_formats(bench),
         "Zeek log (IoT-23)": bench.data / "zeek/iot23_conn.log.labeled.gz",
         "KDDTest+": bench.data / KDD_TEST,
-        "ten times NSL-KDD": tenfold,
+        "ten times NSL-KDD": tenfold(bench),
     }
     model, spare, rows = bench.work / "commands.model", bench.work / "commands.out", []
     for name, file in inputs.items():
@@ -146,5 +204,5 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [trials, slots, detect, commands, search_race.race]
+    parts = [trials, slots, cutoffs, detect, reading, commands, search_race.race]
     main(__doc__, {part.__name__: part for part in parts})
