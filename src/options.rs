@@ -5,7 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use dbso_common::{Encoder, LabelledRows, Settings, read_labelled};
+use dbso_coordinator::model_path;
 use dbso_sdae::Model;
 use serde::Serialize;
 use toml::Table;
@@ -13,7 +15,8 @@ use toml::Table;
 /// A trained model and its budget.
 #[derive(clap::Args)]
 pub struct ModelOptions {
-    /// A model from `search`, `train` or `calibrate`
+    /// A model from `search`, `train` or `calibrate`, or the run folder that holds it
+    #[arg(value_parser = PathBufValueParser::new().map(model_path))]
     pub model: PathBuf,
     /// Move the threshold to this share of normal rows [default: the model's own]
     #[arg(long, value_name = "RATE")]

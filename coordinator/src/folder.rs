@@ -23,6 +23,11 @@ pub const SUMMARY: &str = "summary.json";
 pub const TRIALS: &str = "trials.csv";
 const LOCK: &str = "run.lock";
 
+/// The model that `path` names: the file itself, or the one in a run folder.
+pub fn model_path(path: PathBuf) -> PathBuf {
+    if path.is_dir() { path.join(MODEL) } else { path }
+}
+
 /// A run folder that this process has to itself. The lock ends with the process, however it dies.
 pub struct Folder {
     pub path: PathBuf,

@@ -18,6 +18,6 @@ mod watch;
 
 pub use coordinator::Coordinator;
 pub use error::Error;
-pub use folder::create_credentials;
+pub use folder::{create_credentials, model_path};
 pub use summary::Summary;
 pub use watch::{Overview, Status};

@@ -37,6 +37,15 @@ fn evaluate_counts_the_alerts_of_detect_and_marks_unseen_types() {
 }
 
 #[test]
+fn a_run_folder_stands_for_its_model() {
+    let folder = with_model("--recipe paper");
+    fs::create_dir(folder.path("run")).unwrap();
+    folder.run(&format!("detect run {TEST}")).failed_naming(&["run/model.safetensors"]);
+    fs::copy(folder.path("m"), folder.path("run/model.safetensors")).unwrap();
+    assert_eq!(alerts(&folder, &format!("run {TEST}")), alerts(&folder, &format!("m {TEST}")));
+}
+
+#[test]
 fn the_budget_holds_under_noise_and_blanks_and_the_guard_finds_a_new_attack() {
     let folder = with_model("--seed 0");
     let figures = json(&folder, &format!("evaluate m {TEST}"));
