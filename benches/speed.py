@@ -88,18 +88,24 @@ def slots(bench: Bench) -> None:
     print_table(["A search of 40 trials on one slot, s", "On two", "Times faster"], [row])
 
 
-def cutoffs(bench: Bench) -> None:
-    """Default searches on the 20% subset, with cut-offs and without."""
+def additions(bench: Bench) -> None:
+    """Searches on the 20% subset, with and without cut-offs and candidates."""
     train, rows = public_data.kdd_subset(bench.data, bench.work), []
-    for switch in ["true", "false"]:
+    paper = ["--recipe", "paper"]
+    for name, options, seeds in [
+        ("`paper`", paper, 4 * bench.seeds),
+        ("`paper` with both additions", paper + search_race.ADDITIONS, 4 * bench.seeds),
+        ("`robust` without cut-offs", ["--set", "search.early_stopping=false"], bench.seeds),
+        ("`robust`", [], bench.seeds),
+    ]:
         seconds, fitness = [], []
-        for seed in range(bench.seeds):
-            out = search_race.fresh(bench.work / "cutoffs")
-            options = ["--seed", seed, "--set", f"search.early_stopping={switch}", "--out", out]
-            seconds.append(wall(bench.command("search", "--train", train, *options), 2)[0])
+        for seed in range(seeds):
+            out = search_race.fresh(bench.work / "additions")
+            command = bench.command("search", "--train", train, "--seed", seed, "--out", out)
+            seconds.append(wall(command + options, 2)[0])
             fitness.append(json.loads((out / "summary.json").read_text())["best"]["fitness"])
-        rows.append([switch, f"{statistics.mean(seconds):.1f}", percent(fitness)])
-    print_table(["Cut-offs", "Seconds", "Best T"], rows)
+        rows.append([name, seeds, f"{statistics.mean(seconds):.1f}", percent(fitness)])
+    print_table(["", "Seeds", "Seconds", "Best T"], rows)
 
 
 def detect(bench: Bench) -> None:
@@ -204,5 +210,5 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [trials, slots, cutoffs, detect, reading, commands, search_race.race]
+    parts = [trials, slots, additions, detect, reading, commands, search_race.race]
     main(__doc__, {part.__name__: part for part in parts})
