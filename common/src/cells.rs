@@ -10,6 +10,22 @@ pub const BLANK: f32 = f32::NAN;
 /// A category that has no input of its own: all of the column's inputs are 0.
 pub const UNKNOWN_CATEGORY: f32 = -1.0;
 
+/// A cell as an integer of the same order, with blanks last. Integers sort twice as fast.
+#[inline]
+pub(crate) fn ordered(cell: f32) -> i32 {
+    let bits = cell.to_bits().cast_signed();
+    bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed()
+}
+
+/// Sorts cells into the order of [`ordered`].
+pub(crate) fn sort(cells: &mut [f32]) {
+    // The mapping is its own inverse.
+    let flip = |cell: &mut f32| *cell = f32::from_bits(ordered(*cell).cast_unsigned());
+    cells.iter_mut().for_each(flip);
+    bytemuck::cast_slice_mut::<_, i32>(cells).sort_unstable();
+    cells.iter_mut().for_each(flip);
+}
+
 /// A row-major table of cells.
 ///
 /// A category's cell holds its index. A number's cell holds either the raw value or, once scaled,

@@ -134,7 +134,7 @@ impl Scale {
             }
         };
         if scaling == Scaling::Rank && range > 0.0 {
-            values.sort_unstable_by(f32::total_cmp);
+            crate::cells::sort(&mut values);
             for step in 1..STEPS {
                 let value = values[step * values.len() / STEPS];
                 let below = values.partition_point(|&other| other < value);

@@ -43,10 +43,8 @@ impl Sample {
     }
 }
 
-/// A cell as an integer of the same order, with blanks last.
 fn ordered(cells: &Cells, row: u32, column: usize) -> i32 {
-    let bits = cells.row(row as usize)[column].to_bits().cast_signed();
-    bits ^ ((bits >> 31).cast_unsigned() >> 1).cast_signed()
+    crate::cells::ordered(cells.row(row as usize)[column])
 }
 
 /// The majority label for each value of a column, or for each range of values.

@@ -152,6 +152,8 @@ impl Encoder {
     fn scale_rows(&self, cells: &mut [f32]) {
         let width = self.columns.len();
         for rows in cells.chunks_mut(ROWS_AT_ONCE * width) {
+            // One pass in order fetches the rows from memory sooner than the columns' strides do.
+            std::hint::black_box(rows.iter().fold(0, |bits, cell| bits | cell.to_bits()));
             for (index, column) in self.columns.iter().enumerate() {
                 if let Values::Number(scale) = &column.values {
                     scale.apply_to_column(rows, width, index);

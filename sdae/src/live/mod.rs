@@ -120,6 +120,7 @@ impl Detection {
         let records = Records::new(&model, &options, reader.header())?;
         out.write_all(&records.header())?;
         out.flush()?;
+        keep_freed_memory();
         let (pipeline, promises) = Pipeline::new(model, decoder, records, reader);
         let (pipeline, set) = (Arc::new(pipeline), instruction_set()?);
         let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
@@ -143,4 +144,11 @@ impl Detection {
         drift.end_stretch(&pipeline.model);
         Ok(progress.summary())
     }
+}
+
+/// glibc hands freed memory back to the system, so each block would fault its pages in again, which
+/// can take a third of the time. It keeps up to twice the largest allocation that it has seen freed:
+/// see `M_MMAP_THRESHOLD` in mallopt(3).
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
