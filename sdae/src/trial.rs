@@ -13,7 +13,7 @@ use crate::{Model, fitness};
 /// A trial with a cut-off first trains its classifier for this share of the epochs.
 const PILOT_EFFORT: f64 = 0.125;
 /// The rest of the training is taken to gain at most this share of the cut-off's distance from 1.
-/// The largest gain among 24 random individuals on NSL-KDD was 0.32.
+/// On NSL-KDD that stops a fifth of the trials, and searches end as fit as without cut-offs.
 const PILOT_MARGIN: f64 = 0.35;
 
 /// The trial was asked to stop, and has no outcome.

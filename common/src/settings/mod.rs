@@ -19,7 +19,7 @@ pub use search::*;
 pub use training::*;
 
 /// Keeps a first try short.
-const DEMO_GENERATIONS: usize = 5;
+const DEMO_GENERATIONS: usize = 3;
 
 /// A setting that cannot be used, and why.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -161,7 +161,7 @@ mod tests {
     fn the_demo_is_short_unless_its_generations_are_given() {
         let generations =
             |layer| layered(&[layer, "files.demo = true"]).unwrap().search.generations;
-        assert_eq!(["seed = 1", "search.generations = 10"].map(generations), [5, 10]);
+        assert_eq!(["seed = 1", "search.generations = 10"].map(generations), [3, 10]);
     }
 
     #[test]

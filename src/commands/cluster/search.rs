@@ -72,7 +72,7 @@ struct SearchOptions {
     /// Individuals in each generation [default: 20]
     #[arg(long, value_name = "N")]
     population: Option<usize>,
-    /// Generations after the random first one; raise it to extend a run [default: 10, or 5 with
+    /// Generations after the random first one; raise it to extend a run [default: 10, or 3 with
     /// --demo]
     #[arg(long, value_name = "N")]
     generations: Option<usize>,
