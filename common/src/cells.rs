@@ -10,7 +10,7 @@ pub const BLANK: f32 = f32::NAN;
 /// A category that has no input of its own: all of the column's inputs are 0.
 pub const UNKNOWN_CATEGORY: f32 = -1.0;
 
-/// A cell as an integer of the same order, with blanks last. Integers sort twice as fast.
+/// A cell as an integer of the same order, with blanks last. Integers are quicker to sort.
 #[inline]
 pub(crate) fn ordered(cell: f32) -> i32 {
     let bits = cell.to_bits().cast_signed();

@@ -60,15 +60,11 @@ impl<'a> Bench<'a> {
         self.scores(None, 0)
     }
 
-    /// How often each fault is drawn.
-    pub fn draws(&self) -> u64 {
-        draws(self.rows.classes.iter().filter(|&&class| class != UNLABELLED).count())
-    }
-
     /// The mean rates over all draws.
     pub fn under(&self, fault: Fault, level: f64) -> Rates {
         let mut tally = Tally::default();
-        for draw in 0..self.draws() {
+        let labelled = self.rows.classes.iter().filter(|&&class| class != UNLABELLED);
+        for draw in 0..draws(labelled.count()) {
             let scores = self.scores(Some((fault, level as f32)), draw);
             tally.add(&self.rows.classes, &scores, self.model.threshold());
         }
