@@ -1,5 +1,10 @@
 //! Why an alert was raised, and warnings of drift.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
 use crate::fixtures::*;
 use crate::support::Folder;
 
@@ -75,4 +80,16 @@ fn drift_is_reported_once_with_its_columns_and_not_for_the_training_rows() {
         let expected = format!("rows 1001 to 2000: {kind} `{column}` (100%, in training 0%)");
         assert!(warnings.len() == 1 && warnings[0].contains(&expected), "{log}");
     }
+}
+
+#[test]
+fn drift_is_reported_for_the_rows_before_an_input_fails() {
+    let (folder, mut gzip) = (demo(), GzEncoder::new(Vec::new(), Compression::none()));
+    gzip.write_all(with_cells("ttl", |_, _| String::new()).as_bytes()).unwrap();
+    let whole = gzip.finish().unwrap();
+    // Too few of the 3,000 rows remain to fill a stretch.
+    folder.write("cut.gz", &whole[..whole.len() / 4]);
+    let ended = folder.run("detect m cut.gz");
+    assert!(ended.code == Some(1) && ended.log.contains("truncated"), "{}", ended.log);
+    assert!(drift_warnings(&ended.log)[0].contains("missing cells in `ttl`"), "{}", ended.log);
 }

@@ -126,14 +126,15 @@ impl Detection {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
         // If the output fails, they are not joined: one may be waiting for input forever.
         let threads: Vec<_> =
-            iter::repeat_n(&pipeline, options.threads.map_or_else(cores, NonZero::get))
-                .cloned()
+            iter::repeat_n(pipeline.clone(), options.threads.map_or_else(cores, NonZero::get))
                 .map(|pipeline| thread::spawn(move || pipeline.work(set)))
                 .collect();
 
         let mut drift = Drift::new(&pipeline.model);
         for promise in promises {
-            let Judged { text, summary, tallies } = promise?.recv().expect(NO_PANIC);
+            // The rows before an input fails are still judged for drift.
+            let result = promise.inspect_err(|_| drift.end_stretch(&pipeline.model))?;
+            let Judged { text, summary, tallies } = result.recv().expect(NO_PANIC);
             // Counted first, so that a summary on a signal covers all that a reader has seen.
             progress.add(summary);
             out.write_all(&text)?;
