@@ -47,6 +47,14 @@ pub struct Knots {
 }
 
 impl Knots {
+    /// Adds a knot at the end, if it lies past the last one.
+    fn add(&mut self, raw: f32, scaled: f32) {
+        if self.raw.last().is_some_and(|&last| raw > last) {
+            self.raw.push(raw);
+            self.scaled.push(scaled);
+        }
+    }
+
     /// Spreads out the steps that are steeper than [`STEEPEST`], and keeps both ends.
     ///
     /// Where most rows hold one value, such as a rate of 1.00, ranks put a cliff between it and
@@ -127,12 +135,6 @@ impl Scale {
         let beyond = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
 
         let mut knots = Knots { raw: vec![low], scaled: vec![0.0] };
-        let mut add = |raw: f32, scaled: f32| {
-            if knots.raw.last().is_some_and(|&last| raw > last) {
-                knots.raw.push(raw);
-                knots.scaled.push(scaled);
-            }
-        };
         if scaling == Scaling::Rank && range > 0.0 {
             crate::cells::sort(&mut values);
             for step in 1..STEPS {
@@ -140,17 +142,16 @@ impl Scale {
                 let below = values.partition_point(|&other| other < value);
                 let through = values.partition_point(|&other| other <= value);
                 if value < high {
-                    add(value, top * ((below + through) as f64 / (2 * values.len()) as f64) as f32);
+                    knots.add(
+                        value,
+                        top * ((below + through) as f64 / (2 * values.len()) as f64) as f32,
+                    );
                 }
             }
         }
-        add(high, top);
+        knots.add(high, top);
         knots.soften();
-        let ceiling = beyond(f64::from(high) + reach);
-        if ceiling > high {
-            knots.raw.push(ceiling);
-            knots.scaled.push(top + MOST_EXCESS);
-        }
+        knots.add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
         let floor = beyond(f64::from(low) - reach);
         if floor < low {
             knots.raw.insert(0, floor);

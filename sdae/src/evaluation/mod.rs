@@ -62,7 +62,7 @@ pub struct TypeFigures {
     pub unseen: bool,
 }
 
-/// The mean over the draws of one fault: 10, or fewer on more than 200,000 rows.
+/// The mean over the draws of one fault: 10, or fewer on large files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FaultFigures {
     pub fault: Fault,

@@ -14,7 +14,7 @@ const ATTACK_CELLS: Range<f32> = 0.4..0.95;
 
 pub(super) struct Crossing {
     share: f64,
-    /// The rows of each attack type that has any.
+    /// The rows of each attack type that has any; none if no row is crossed.
     attacks: Vec<Vec<u32>>,
 }
 
@@ -22,6 +22,7 @@ impl Crossing {
     /// Crosses this `share` of a batch with the attacks among `rows`.
     pub fn new(share: f64, rows: &[u32], classes: &[u16]) -> Self {
         let class = |row: &u32| classes[*row as usize];
+        let rows = if share > 0.0 { rows } else { &[] };
         let mut attacks: Vec<_> = rows.iter().copied().filter(|row| class(row) > 0).collect();
         attacks.sort_by_key(class);
         let attacks = attacks.chunk_by(|a, b| class(a) == class(b)).map(<[u32]>::to_vec).collect();
@@ -32,7 +33,7 @@ impl Crossing {
     /// they meet each kind of fault.
     pub fn takes(&self, place: usize) -> bool {
         let before = |place: usize| (place as f64 * self.share) as usize;
-        before(place + 1) > before(place) && !self.attacks.is_empty()
+        !self.attacks.is_empty() && before(place + 1) > before(place)
     }
 
     /// Crosses the row in one `lane` of `columns` with an attack in `cells`, and returns that.
