@@ -1,8 +1,9 @@
 //! Prints the rows that `--recipe paper` trains on, then those it validates on, so that a peer in
 //! the benchmarks can use the same split. Usage: `split FILE SEED`
 
+use dbso_common::Settings;
 use dbso_common::settings::Recipe;
-use dbso_common::{Settings, prepare};
+use dbso_data::prepare;
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();

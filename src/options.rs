@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use dbso_common::{Encoder, LabelledRows, Settings, read_labelled};
+use dbso_common::Settings;
 use dbso_coordinator::model_path;
+use dbso_data::{Encoder, LabelledRows, read_labelled};
 use dbso_sdae::Model;
 use serde::Serialize;
 use toml::Table;

@@ -102,17 +102,17 @@ pub fn push_json_string(out: &mut Vec<u8>, text: &str) {
 }
 
 /// `text` without the spaces, visible or not, and byte-order marks around it.
-pub(crate) fn trimmed(text: &str) -> &str {
+pub fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
 }
 
 /// `text` with one form for accents and for full-width letters and digits.
-pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
+pub fn normalised(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() }
 }
 
 /// What two spellings of a column name share: `Src Bytes` is `src_bytes`.
-pub(crate) fn name_key(name: &str) -> String {
+pub fn name_key(name: &str) -> String {
     let name = normalised(name);
     let kept = trimmed(&name).chars().filter(|&c| !c.is_whitespace() && !"_-.".contains(c));
     kept.flat_map(char::to_lowercase).collect()

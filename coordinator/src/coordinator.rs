@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dbso_common::text::printable;
-use dbso_common::{Prepared, Settings, TrainingData, atomic_file, read_test};
+use dbso_common::{Settings, atomic_file};
+use dbso_data::{Prepared, TrainingData, read_test};
 use dbso_proto::wire::{Hello, Welcome};
 use dbso_proto::{Credentials, Progress, Ticket};
 use dbso_sdae::{

@@ -3,17 +3,18 @@
 use std::io::Cursor;
 use std::ops::Range;
 
-use dbso_common::table::{Block, Input, Pace, TableReader};
-use dbso_common::{Cells, DataError, Decoder};
+use dbso_data::table::{Block, Input, Pace, TableReader};
+use dbso_data::{DataError, Decoder};
+use dbso_network::Cells;
 
 use crate::Model;
 use crate::calibration::Parts;
-use crate::kernels::{
+use crate::signals::{Classifier, Reader};
+use dbso_network::kernels::{
     InstructionSet, InstructionSetError, Leaders, Noise, Panel, ROWS, Strip, instruction_set,
 };
-use crate::loader::Faults;
-use crate::network::{classify, output_panels};
-use crate::signals::{Classifier, Reader};
+use dbso_network::layer::{classify, output_panels};
+use dbso_network::loader::Faults;
 
 /// An attack type is named if it holds at least half of the attack classes' probability.
 const LEAST_TYPE_LOG_SHARE: f32 = -std::f32::consts::LN_2;

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::AtomicBool;
 
+use dbso_common::Individual;
 use dbso_common::random::stream;
 use dbso_common::settings::{Recipe, TrainingSettings};
-use dbso_common::{Cells, Field, FieldKind, Individual, Layout};
+use dbso_network::{Cells, Field, FieldKind, Layout};
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
-use crate::kernels::{InstructionSet, instruction_set};
 use crate::training::Trainer;
+use dbso_network::kernels::{InstructionSet, instruction_set};
 
 /// Rises whenever a trial's result changes for the same data, settings and seed.
 pub const ARITHMETIC_VERSION: u32 = 2;

@@ -1,15 +1,16 @@
 //! `T = α·AC_noise + η·AC_0`, on the validation rows.
 
+use dbso_common::Scores;
 use dbso_common::settings::TrialSettings;
-use dbso_common::{Scores, TrainingData};
+use dbso_data::TrainingData;
 
 use crate::Model;
 use crate::calibration::{Merger, Parts};
-use crate::kernels::{InstructionSet, Noise, ROWS, Strip};
-use crate::loader::Faults;
 use crate::metrics::{Count, Tally};
 use crate::sensor_faults::with_faults;
 use crate::signals::Reader;
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
+use dbso_network::loader::Faults;
 
 /// Attack types with fewer validation rows are pooled.
 const LEAST_TYPE_ROWS: u64 = 20;

@@ -1,6 +1,6 @@
 //! Counts and rates of right and wrong verdicts.
 
-use dbso_common::UNLABELLED;
+use dbso_data::UNLABELLED;
 use serde::{Deserialize, Serialize};
 
 /// Verdicts against labels, with an attack as positive.

@@ -1,13 +1,15 @@
 //! A trained detector: its encoder, its networks and its thresholds.
 
+use dbso_common::Individual;
 use dbso_common::settings::{MOST_WINDOW, SettingsError, within};
-use dbso_common::{Cells, Encoder, Individual, LabelledRows, Layout, UNLABELLED};
+use dbso_data::{Encoder, LabelledRows, UNLABELLED};
+use dbso_network::{Cells, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::{BudgetError, Merger, Parts, Quantiles};
-use crate::kernels::{InstructionSetError, instruction_set};
 use crate::signals::{Networks, Reader, Signals};
 use crate::smoother::Smoother;
+use dbso_network::kernels::{InstructionSetError, instruction_set};
 
 /// Without a budget the larger probability wins: the log-odds must be above 0.
 const EVEN_ODDS: f32 = 1e-9;

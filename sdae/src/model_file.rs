@@ -6,16 +6,17 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dbso_common::settings::MOST_WINDOW;
-use dbso_common::{Individual, Layout, atomic_file};
+use dbso_common::{Individual, atomic_file};
+use dbso_network::Layout;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::kernels::Tensor;
 use crate::model::{Description, Model};
-use crate::network::Layer;
 use crate::signals::{Classifier, Guard, Networks};
+use dbso_network::kernels::Tensor;
+use dbso_network::layer::Layer;
 
 /// The version of the model file that this build writes. It reads all up to this one.
 pub const FORMAT_VERSION: u32 = 1;

@@ -1,7 +1,7 @@
 //! Synthetic faults, which stand in for attacks when the training data has none.
 
 use dbso_common::random::{Stream, stream};
-use dbso_common::{Cells, FieldKind, Layout};
+use dbso_network::{Cells, FieldKind, Layout};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -67,7 +67,7 @@ fn draw(
 
 #[cfg(test)]
 mod tests {
-    use dbso_common::Field;
+    use dbso_network::Field;
 
     use super::*;
 

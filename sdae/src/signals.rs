@@ -1,10 +1,10 @@
 //! What a detector's two networks say about rows, before any threshold.
 
-use dbso_common::{Cells, Layout};
+use dbso_network::{Cells, Layout};
 
-use crate::kernels::{InstructionSet, Noise, Panel, ROWS, Strip, Tensor};
-use crate::loader::{Faults, Loader, Target};
-use crate::network::{Layer, classify, decode, decoder_panels, encode, output_panels};
+use dbso_network::kernels::{InstructionSet, Noise, Panel, ROWS, Strip, Tensor};
+use dbso_network::layer::{Layer, classify, decode, decoder_panels, encode, output_panels};
+use dbso_network::loader::{Faults, Loader, Target};
 
 /// The median of `|x|` for a standard normal `x`.
 pub const NORMAL_MEDIAN: f32 = 0.6745;

@@ -4,7 +4,7 @@ use dbso_common::random::Stream;
 use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 
-use crate::kernels::{Panel, Strip};
+use dbso_network::kernels::{Panel, Strip};
 
 /// A seeded property test of this many cases.
 pub fn cases(cases: u32) -> Config {

@@ -4,11 +4,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use dbso_common::settings::{TrainingSettings, TrialSettings};
-use dbso_common::{Individual, Layout, Outcome, Scores, TrainingData};
+use dbso_common::{Individual, Outcome, Scores};
+use dbso_data::TrainingData;
+use dbso_network::Layout;
 
-use crate::kernels::{InstructionSet, instruction_set};
 use crate::training::{TrainError, Trainer};
 use crate::{Model, fitness};
+use dbso_network::kernels::{InstructionSet, instruction_set};
 
 /// A trial with a cut-off first trains its classifier for this share of the epochs.
 const PILOT_EFFORT: f64 = 0.125;

@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 
 use dbso_common::settings::TrialSettings;
-use dbso_common::{Individual, Outcome, Settings, TrainingData, prepare};
+use dbso_common::{Individual, Outcome, Settings};
+use dbso_data::{TrainingData, prepare};
 use dbso_sdae::{Cancelled, run_trial, train, train_model};
 
 fn demo(changes: &str) -> (TrainingData, TrialSettings) {

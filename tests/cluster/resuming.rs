@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use dbso_common::demo::Part;
+use dbso_data::demo::Part;
 
 use crate::harness::{BASELINE, Process, Site};
 

@@ -57,7 +57,7 @@ fn the_run_folder_is_complete_and_its_config_repeats_the_run() {
         assert!(search.output().contains(text), "{text}");
     }
 
-    site.write("flows.csv", dbso_common::demo::Part::Test.csv());
+    site.write("flows.csv", dbso_data::demo::Part::Test.csv());
     let evaluate = site.dbso("evaluate run/model.safetensors flows.csv --json").succeeds();
     assert_eq!(serde_json::from_str::<Value>(&evaluate.output()).unwrap(), summary["test"]);
 

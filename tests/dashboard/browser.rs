@@ -42,7 +42,7 @@ fn rendered(site: &Site, address: &str) -> String {
 #[ignore = "needs Chromium"]
 fn the_live_page_and_the_report_show_the_run_and_keep_names_as_text() {
     let site = Site::new();
-    let flows = dbso_common::demo::Part::Train.csv();
+    let flows = dbso_data::demo::Part::Train.csv();
     let (header, rows) = flows.split_once('\n').unwrap();
     let marked = |row: &str| {
         if row.ends_with("normal") { format!("{row}\n") } else { format!("{row}{MARKUP}\n") }

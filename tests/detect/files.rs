@@ -1,6 +1,6 @@
 //! Verdicts for whole files.
 
-use dbso_common::demo::Part;
+use dbso_data::demo::Part;
 use serde_json::json;
 
 use crate::fixtures::*;

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use dbso_common::TrainingData;
 use dbso_common::settings::TrialSettings;
+use dbso_data::TrainingData;
 use dbso_proto::wire::report::Ending;
 use dbso_proto::wire::{Empty, FromWorker, Start};
 use dbso_sdae::{TrainError, run_trial, train_model};

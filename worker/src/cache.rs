@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dbso_common::TrainingData;
+use dbso_data::TrainingData;
 use dbso_proto::wire::{FetchRequest, Welcome};
 use dbso_proto::{Progress, Ticket, dial};
 use tokio::sync::mpsc;

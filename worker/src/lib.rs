@@ -9,7 +9,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dbso_common::TrainingData;
+use dbso_data::TrainingData;
 use dbso_proto::wire::Hello;
 use dbso_proto::{CredentialsError, LinkError};
 use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint, instruction_set};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use dbso_common::TrainingData;
+use dbso_data::TrainingData;
 use dbso_proto::wire::coordinator_server::{Coordinator, CoordinatorServer};
 use dbso_proto::wire::{Chunk, FetchRequest, FromWorker, Hello, ToWorker, Welcome};
 use dbso_proto::{Credentials, CredentialsError, MESSAGE_LIMIT, Secret, chunks};

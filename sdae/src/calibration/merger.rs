@@ -5,13 +5,13 @@
 //! rows in a like state: two ladders lead away from the clean state, one along the row's own noise
 //! level and one along its share of blanks.
 
-use dbso_common::Cells;
+use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 
 use super::Surprise;
-use crate::kernels::{Noise, Strip};
-use crate::loader::Faults;
 use crate::signals::{Reader, Signals};
+use dbso_network::kernels::{Noise, Strip};
+use dbso_network::loader::Faults;
 
 /// Faulty copies of normal rows that set each rung.
 const ROWS_PER_RUNG: usize = 3072;

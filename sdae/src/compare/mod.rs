@@ -6,7 +6,8 @@ mod report;
 use std::time::Instant;
 
 use dbso_common::settings::{DataSettings, Recipe, TrainingSettings, TrialSettings};
-use dbso_common::{DataError, Individual, Masking, Settings, TrainingData, prepare, read_test};
+use dbso_common::{Individual, Masking, Settings};
+use dbso_data::{DataError, TrainingData, prepare, read_test};
 use rayon::prelude::*;
 
 pub use report::{Comparison, Curve, Entry};

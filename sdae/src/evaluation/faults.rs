@@ -1,15 +1,16 @@
 //! Scores rows under noise, missing cells and jitter.
 
-use dbso_common::{Cells, FieldKind, LabelledRows, UNLABELLED};
+use dbso_data::{LabelledRows, UNLABELLED};
+use dbso_network::{Cells, FieldKind};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::EvaluationError;
 use crate::Model;
-use crate::kernels::{InstructionSet, Noise, ROWS, Strip, instruction_set};
-use crate::loader::Faults;
 use crate::metrics::{Rates, Tally};
 use crate::signals::Reader;
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, instruction_set};
+use dbso_network::loader::Faults;
 
 const MOST_DRAWS: usize = 10;
 /// Draws stop once they cover this many rows, when a rate's standard error is under 0.04 points.

@@ -3,7 +3,7 @@
 mod faults;
 mod text;
 
-use dbso_common::{LabelledRows, UNLABELLED};
+use dbso_data::{LabelledRows, UNLABELLED};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use faults::Bench;
@@ -11,8 +11,8 @@ pub use faults::Fault;
 pub(crate) use text::percent;
 
 use crate::Model;
-use crate::kernels::InstructionSetError;
 use crate::metrics::{Confusion, Count, Rates, Tally, roc_auc};
+use dbso_network::kernels::InstructionSetError;
 
 /// The faults that [`evaluate`] tries, and their levels.
 const SWEEP: [(Fault, &[f64]); 3] = [

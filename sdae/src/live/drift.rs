@@ -4,10 +4,11 @@
 
 use std::cmp::Reverse;
 
-use dbso_common::cells::UNKNOWN_CATEGORY;
-use dbso_common::table::Fault;
 use dbso_common::text::{listed, quoted};
-use dbso_common::{Cells, Column, Values};
+use dbso_data::table::Fault;
+use dbso_data::{Column, Values};
+use dbso_network::Cells;
+use dbso_network::cells::UNKNOWN_CATEGORY;
 
 use super::records::Verdict;
 use crate::{Model, Source};

@@ -1,7 +1,7 @@
 //! Detection on a stream of rows: a verdict for each, in order, as soon as it has arrived.
 //!
 //! ```no_run
-//! use dbso_common::table::Input;
+//! use dbso_data::table::Input;
 //! use dbso_sdae::{Model, live};
 //!
 //! let model = Model::load("model.safetensors")?;
@@ -21,8 +21,8 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 use std::{fmt, iter, thread};
 
-use dbso_common::table::{Input, Pace, TableReader};
-use dbso_common::{DataError, Decoder};
+use dbso_data::table::{Input, Pace, TableReader};
+use dbso_data::{DataError, Decoder};
 
 use self::drift::Drift;
 use self::pipeline::{Judged, Pipeline};

@@ -6,14 +6,14 @@
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use dbso_common::table::{Block, Fault, TableReader};
-use dbso_common::{DataError, Decoder};
+use dbso_data::table::{Block, Fault, TableReader};
+use dbso_data::{DataError, Decoder};
 
 use super::Summary;
 use super::drift::Tally;
 use super::records::{Records, Verdict};
-use crate::kernels::InstructionSet;
 use crate::{Assessment, Detector, Model, Smoother};
+use dbso_network::kernels::InstructionSet;
 
 /// Blocks that may be ahead of the output, which bounds memory when that is slow.
 const MOST_AHEAD: usize = 64;

@@ -1,9 +1,9 @@
 //! Verdicts as CSV or JSON Lines.
 
-use dbso_common::DataError;
-use dbso_common::encoder::UNSET;
-use dbso_common::table::{self, Fault, Header, Rows};
 use dbso_common::text::{listed, push_csv_cell, push_json_string, quoted};
+use dbso_data::DataError;
+use dbso_data::encoder::UNSET;
+use dbso_data::table::{self, Fault, Header, Rows};
 
 use super::{Format, Options};
 use crate::{Assessment, Model};

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use dbso_common::encoder::{BLANK_WORDS, UNSET};
-use dbso_common::{Column, Values};
+use dbso_data::encoder::{BLANK_WORDS, UNSET};
+use dbso_data::{Column, Values};
 
 use super::graph::{Graph, Value};
 use super::wire::{Attribute, DataType};

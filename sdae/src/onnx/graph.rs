@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::{Add, Div, Mul, Sub};
 
-use dbso_common::scale::slopes;
+use dbso_data::scale::slopes;
 
 use super::wire::{self, Attribute, DataType, Node, Tensor, ValueInfo};
 

@@ -15,9 +15,9 @@ use self::graph::{Graph, Value, unused};
 use self::wire::{Attribute, DataType, OperatorSet, Property};
 use crate::Model;
 use crate::calibration::{Rung, Surprise};
-use crate::kernels::SIGMOID_LIMIT;
-use crate::network::Layer;
 use crate::signals::{Classifier, Guard, NOISE_FLOOR, NORMAL_MEDIAN};
+use dbso_network::kernels::SIGMOID_LIMIT;
+use dbso_network::layer::Layer;
 
 /// The first operator set with `RegexFullMatch`, and the file version that goes with it.
 const OPSET: i64 = 20;

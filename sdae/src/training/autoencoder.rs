@@ -8,13 +8,13 @@
 use dbso_common::random::stream;
 use dbso_common::settings::TrainingSettings;
 
-use super::backward::Backward;
 use super::batch::{Mix, Part, parts};
 use super::descent::Stage;
 use super::{TrainError, Trainer};
-use crate::kernels::{Error, InstructionSet, Panel, ROWS};
-use crate::loader::{Loader, Target};
-use crate::network::{Layer, decode, decoder_panels, encode, output_panels};
+use dbso_network::backward::Backward;
+use dbso_network::kernels::{Error, InstructionSet, Panel, ROWS};
+use dbso_network::layer::{Layer, decode, decoder_panels, encode, output_panels};
+use dbso_network::loader::{Loader, Target};
 
 /// One panel of a batch.
 pub(super) struct Example {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::kernels::{InstructionSet, Noise, ROWS, Strip};
-use crate::loader::Faults;
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
+use dbso_network::loader::Faults;
 
 /// A row chosen for blanks loses each cell with a chance drawn from 0 up to this.
 const MOST_BLANK: f32 = 0.5;

@@ -3,14 +3,14 @@
 
 use dbso_common::random::stream;
 
-use super::backward::Backward;
 use super::batch::{Mix, parts};
 use super::crossing::Crossing;
 use super::descent::Stage;
 use super::{TrainError, Trainer};
-use crate::kernels::{InstructionSet, Panel, ROWS, Strip};
-use crate::loader::{Loader, Target};
-use crate::network::{Layer, classify, output_panels};
+use dbso_network::backward::Backward;
+use dbso_network::kernels::{InstructionSet, Panel, ROWS, Strip};
+use dbso_network::layer::{Layer, classify, output_panels};
+use dbso_network::loader::{Loader, Target};
 
 /// A row of a rare attack type never outweighs one of a common type by more than this.
 const MOST_LIFT: f64 = 30.0;

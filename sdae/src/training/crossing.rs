@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use dbso_common::Cells;
+use dbso_network::Cells;
 
-use crate::kernels::{InstructionSet, Noise, ROWS, Strip};
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
 
 /// A crossed row has each cell from its attack with a chance drawn from this range.
 const ATTACK_CELLS: Range<f32> = 0.4..0.95;
@@ -66,7 +66,7 @@ impl Crossing {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::instruction_set;
+    use dbso_network::kernels::instruction_set;
 
     #[test]
     fn crossed_rows_are_spread_over_the_batch_and_need_an_attack() {

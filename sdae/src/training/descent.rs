@@ -6,8 +6,8 @@ use dbso_common::random::stream;
 use rand::seq::SliceRandom;
 
 use super::{TrainError, Trainer};
-use crate::kernels::{Moments, Noise, prefetch};
-use crate::network::Layer;
+use dbso_network::kernels::{Moments, Noise, prefetch};
+use dbso_network::layer::Layer;
 
 /// One run of the optimiser.
 pub struct Stage<'a> {

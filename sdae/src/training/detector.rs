@@ -1,14 +1,14 @@
 //! Trains and calibrates all the parts of one detector.
 
-use dbso_common::TrainingData;
+use dbso_data::TrainingData;
 
 use super::{TrainError, Trainer};
 use crate::calibration::Merger;
-use crate::kernels::{Noise, ROWS, Strip, Tensor};
-use crate::loader::{Faults, Loader, Target};
 use crate::model::{Description, Model, Thresholds};
-use crate::network::{Layer, decode, decoder_panels, encode, output_panels};
 use crate::signals::{Classifier, Guard, Networks, Reader};
+use dbso_network::kernels::{Noise, ROWS, Strip, Tensor};
+use dbso_network::layer::{Layer, decode, decoder_panels, encode, output_panels};
+use dbso_network::loader::{Faults, Loader, Target};
 
 /// Means over training rows are taken from this many, evenly spread.
 const SAMPLE: usize = 8192;

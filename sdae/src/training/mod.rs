@@ -1,7 +1,6 @@
 //! The one trainer. Recipes and baselines differ only in its settings.
 
 mod autoencoder;
-mod backward;
 mod batch;
 mod classifier;
 mod crossing;
@@ -12,10 +11,11 @@ mod tests;
 
 use std::sync::atomic::AtomicBool;
 
+use dbso_common::Individual;
 use dbso_common::settings::TrainingSettings;
-use dbso_common::{Cells, Individual, Layout};
+use dbso_network::{Cells, Layout};
 
-use crate::kernels::InstructionSet;
+use dbso_network::kernels::InstructionSet;
 
 /// Why training gave no model.
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -7,9 +7,9 @@ use rand::RngExt;
 use super::autoencoder::Reconstruction;
 use super::batch::{Mix, parts};
 use super::classifier::{CrossEntropy, add_head_decay, class_weights};
-use crate::kernels::{Error, InstructionSet, Noise, Panel, ROWS, Strip};
-use crate::network::Layer;
 use crate::testing::{assert_close, random_panel};
+use dbso_network::kernels::{Error, InstructionSet, Noise, Panel, ROWS, Strip};
+use dbso_network::layer::Layer;
 
 /// One panel and part of another.
 const BATCH: usize = 70;

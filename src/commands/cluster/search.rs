@@ -6,8 +6,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
-use dbso_common::{Settings, prepare};
+use dbso_common::Settings;
 use dbso_coordinator::{Coordinator, Error, Status};
+use dbso_data::prepare;
 use dbso_worker::{Way, Worker};
 use serde::Serialize;
 use tokio::task::spawn_blocking;

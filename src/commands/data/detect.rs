@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use dbso_common::table::Input;
+use dbso_data::table::Input;
 use dbso_sdae::live::{self, Detection, LiveError, Summary};
 
 use crate::options::ModelOptions;

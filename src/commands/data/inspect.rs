@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use dbso_common::Inspection;
-use dbso_common::dataset::{ColumnReport, Role};
 use dbso_common::text::{printable, quoted};
+use dbso_data::Inspection;
+use dbso_data::dataset::{ColumnReport, Role};
 use serde::Serialize;
 
 use crate::options::{ColumnOptions, ConfigOptions, layer};
@@ -34,7 +34,7 @@ impl Inspect {
             layer("files.demo", false)?,
             layer("data", &self.columns)?,
         ];
-        let inspection = dbso_common::inspect(&self.config.settings(options)?)?;
+        let inspection = dbso_data::inspect(&self.config.settings(options)?)?;
         output::print(&Report(inspection), self.json)
     }
 }

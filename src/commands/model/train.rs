@@ -3,7 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use dbso_common::{Individual, Scores, prepare};
+use dbso_common::{Individual, Scores};
+use dbso_data::prepare;
 use serde::Serialize;
 use tracing::info;
 

@@ -1,0 +1,154 @@
+//! Reads a file with a fitted encoder, for testing a model or setting its thresholds.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::label_columns::LabelColumns;
+use super::survey::Survey;
+use super::waves::for_each_wave;
+use crate::encoder::Decoder;
+use crate::known::KNOWN;
+use crate::table::limits::{MOST_COLUMNS, too_many_columns};
+use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
+use crate::{DataError, Encoder, demo};
+use dbso_common::Settings;
+use dbso_common::settings::DataSettings;
+use dbso_common::text::name_key;
+use dbso_network::Cells;
+
+/// The rows of a file, all of them and in order.
+#[derive(Clone, Debug)]
+pub struct LabelledRows {
+    /// Raw: numbers unscaled, and categories as indices.
+    pub cells: Cells,
+    /// 0 for normal, `k` for `attack_types[k - 1]`, or [`UNLABELLED`](super::UNLABELLED).
+    pub classes: Vec<u16>,
+    pub attack_types: Vec<String>,
+}
+
+impl LabelledRows {
+    pub fn has_attack_types(&self) -> bool {
+        super::names_types(&self.attack_types)
+    }
+}
+
+/// The test file of a run or the demo's test flows, if there are any.
+pub fn read_test(
+    settings: &Settings,
+    encoder: &Encoder,
+) -> Result<Option<LabelledRows>, DataError> {
+    let input = match &settings.files.test {
+        Some(path) => Input::open(path)?,
+        None if settings.files.demo => demo::Part::Test.input(),
+        None => return Ok(None),
+    };
+    read(input, encoder, &for_test(settings)).map(Some)
+}
+
+/// The encoder has the label rule of training, and a test figure never rests on assumed labels.
+fn for_test(settings: &Settings) -> DataSettings {
+    DataSettings::defaults(settings.recipe)
+}
+
+/// Opens the test file for its header, so that a wrong path or a missing column fails early.
+pub(super) fn check_test_header(settings: &Settings, encoder: &Encoder) -> Result<(), DataError> {
+    // What is read from a pipe now would be lost to the test.
+    let is_pipe =
+        |path: &Path| path == Path::new("-") || path.exists() && !path.is_file() && !path.is_dir();
+    let Some(path) = settings.files.test.as_ref().filter(|path| !is_pipe(path)) else {
+        return Ok(());
+    };
+    let reader = open(Input::open(path)?, &Decoder::new(encoder))?;
+    let (header, usual) = (reader.header(), &KNOWN.names);
+    let trained = encoder.conventions.label.as_ref().and_then(|rule| header.find(&rule.column));
+    let is_label = |name: &String| usual.label.has(name) || usual.attack_type.has(name);
+    if header.format() != Format::Json && trained.is_none() && !header.names().iter().any(is_label)
+    {
+        tracing::warn!("{} seems to have no label column, which test figures need", header.file);
+    }
+    Ok(())
+}
+
+/// Reads `path` with the label column and normal values of training, unless `settings` give others.
+pub fn read_labelled(
+    path: &Path,
+    encoder: &Encoder,
+    settings: &DataSettings,
+) -> Result<LabelledRows, DataError> {
+    read(Input::open(path)?, encoder, settings)
+}
+
+fn open(input: Input, decoder: &Decoder) -> Result<TableReader, DataError> {
+    let reader = TableReader::open(input, decoder.expected(), Pace::Whole)?;
+    decoder.check(reader.header())?;
+    Ok(reader)
+}
+
+fn read(
+    input: Input,
+    encoder: &Encoder,
+    settings: &DataSettings,
+) -> Result<LabelledRows, DataError> {
+    let decoder = Decoder::new(encoder);
+    let mut reader = open(input, &decoder)?;
+    let file = reader.header().file.clone();
+    let mut labels = LabelColumns::new(settings, encoder.conventions.label.as_ref());
+    let mut others = OtherColumns::new(encoder);
+    let mut values = Vec::new();
+    for_each_wave(
+        &mut reader,
+        |rows| decoder.decode(rows),
+        |wave| {
+            for (rows, (cells, faults)) in wave {
+                if let Some(fault) = faults.first() {
+                    return Err(rows.error(fault));
+                }
+                values.extend_from_slice(cells.values());
+                others.offer(&rows, &mut labels)?;
+                labels.read(&rows);
+            }
+            Ok(())
+        },
+    )?;
+    if values.is_empty() {
+        return Err(DataError::in_file(&file, "there are no rows below the header"));
+    }
+    let labels = labels.resolve(&others.names).map_err(|cause| DataError::in_file(&file, cause))?;
+    let cells = Cells::new(encoder.columns().len(), values);
+    Ok(LabelledRows { cells, classes: labels.classes, attack_types: labels.attack_types })
+}
+
+/// The columns that are not the model's features, among which the label must be.
+struct OtherColumns {
+    seen: HashSet<String>,
+    names: Vec<String>,
+    header: Option<Arc<Header>>,
+}
+
+impl OtherColumns {
+    fn new(encoder: &Encoder) -> Self {
+        let seen = encoder.columns().iter().map(|column| name_key(&column.name)).collect();
+        Self { seen, names: Vec::new(), header: None }
+    }
+
+    /// Offers `labels` the columns of `rows` that are new.
+    fn offer(&mut self, rows: &Rows, labels: &mut LabelColumns<'_>) -> Result<(), DataError> {
+        let header = rows.header();
+        if self.header.replace(header.clone()).is_some_and(|last| Arc::ptr_eq(&last, header)) {
+            return Ok(());
+        }
+        let layout = KNOWN.layout(|name| header.find(name).is_some());
+        for (column, name) in header.names().iter().enumerate() {
+            if self.seen.insert(name_key(name)) {
+                labels.consider(rows, column, &Survey::of(rows, column, &[]), layout);
+                self.names.push(name.clone());
+            }
+        }
+        if self.names.len() > MOST_COLUMNS {
+            return Err(DataError::in_file(&header.file, too_many_columns()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! Labelled data: from files to the rows that trials train on and models are tested on.
+
+mod dictionary;
+mod hash;
+mod inspection;
+mod label_columns;
+mod labelled;
+mod labels;
+mod leak;
+mod load;
+mod matrix;
+mod prepare;
+mod raw;
+mod roles;
+mod split;
+mod survey;
+mod waves;
+mod wire;
+
+pub use inspection::{ColumnReport, Inspection, Role, TypeCount};
+pub use labelled::{LabelledRows, read_labelled, read_test};
+pub use leak::BestColumn;
+pub use prepare::{Prepared, inspect, prepare};
+pub use split::Split;
+
+use crate::Encoder;
+use dbso_network::Cells;
+
+/// The class of a row without a label.
+pub const UNLABELLED: u16 = u16::MAX;
+/// The type of attacks that the file gives no type.
+pub const UNTYPED: &str = "attack";
+
+/// All that a trial needs of the data.
+#[derive(Clone, Debug)]
+pub struct TrainingData {
+    pub encoder: Encoder,
+    /// The labelled rows in file order, scaled but not clipped.
+    pub cells: Cells,
+    /// 0 for normal, and `k` for `attack_types[k - 1]`.
+    pub classes: Vec<u16>,
+    /// In alphabetical order; only [`UNTYPED`] for attacks without types, and empty without attacks.
+    pub attack_types: Vec<String>,
+    pub split: Split,
+}
+
+impl TrainingData {
+    pub fn has_attack_types(&self) -> bool {
+        names_types(&self.attack_types)
+    }
+}
+
+fn names_types(attack_types: &[String]) -> bool {
+    attack_types.iter().any(|name| name != UNTYPED)
+}

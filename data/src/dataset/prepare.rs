@@ -1,0 +1,111 @@
+//! From training files to training data: read, split, encode, check for leaks.
+
+use super::labelled::check_test_header;
+use super::raw::{Labelled, RawTable};
+use super::{BestColumn, Inspection, Split, TrainingData, leak};
+use crate::table::Input;
+use crate::{DataError, Encoder, demo};
+use dbso_common::Settings;
+use dbso_common::settings::{DataSettings, Recipe, SplitKind};
+use dbso_common::text::quoted;
+
+pub struct Prepared {
+    pub data: TrainingData,
+    /// `None` for data without attacks.
+    pub best_column: Option<BestColumn>,
+    pub inspection: Inspection,
+}
+
+/// Reads the training files as one table, and fills in the settings that depend on it.
+pub fn prepare(settings: &mut Settings) -> Result<Prepared, DataError> {
+    if settings.files.demo {
+        tracing::info!("the data is simulated: its figures say nothing about real traffic");
+    }
+    if let Some(path) = settings.files.test.as_ref().filter(|path| !path.exists()) {
+        Input::open(path)?;
+    }
+    let table = read(settings)?;
+    let (files, mut inspection) = (table.files.clone(), table.inspection.clone());
+    inspection.log(&files);
+    let (data, best_column) = encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
+    check_test_header(settings, &data.encoder)?;
+    log_split(&data, best_column.as_ref());
+    inspection.inputs = Some(data.encoder.layout().inputs());
+    inspection.best_column = best_column.clone();
+    Ok(Prepared { data, best_column, inspection })
+}
+
+/// What [`prepare`] would make of the training files, and why it would stop, if it would.
+pub fn inspect(settings: &Settings) -> Result<Inspection, DataError> {
+    let mut table = read(settings)?;
+    table.count_missing();
+    let mut inspection = table.inspection.clone();
+    match encode(table, &mut settings.clone()) {
+        Ok((data, best_column)) => {
+            inspection.inputs = Some(data.encoder.layout().inputs());
+            inspection.best_column = best_column;
+        }
+        Err(problem) => inspection.problem = Some(problem),
+    }
+    Ok(inspection)
+}
+
+fn read(settings: &Settings) -> Result<RawTable, DataError> {
+    let inputs = if settings.files.demo {
+        vec![demo::Part::Train.input()]
+    } else {
+        settings.files.train.iter().map(|path| Input::open(path)).collect::<Result<_, _>>()?
+    };
+    RawTable::read(inputs, &settings.data)
+}
+
+fn encode(
+    table: RawTable,
+    settings: &mut Settings,
+) -> Result<(TrainingData, Option<BestColumn>), String> {
+    let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } =
+        table.labelled()?;
+    let by_time = attack_types.is_empty() || settings.training.window > 1;
+    let kind = *settings.data.split.get_or_insert(if by_time {
+        SplitKind::Time
+    } else {
+        SplitKind::Random
+    });
+    if settings.training.false_alarms.is_some() && settings.data.calibration == 0.0 {
+        // A budget cannot be kept without rows to set the thresholds on.
+        settings.data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
+    }
+    let split = Split::of(&cells, &classes, attack_types.len(), kind, settings);
+    split.check(&classes, settings)?;
+    settings.training.resolve(split.train.len());
+    let mut fitted_on = [&split.train[..], &split.spare].concat();
+    fitted_on.sort();
+    let encoder = Encoder::fit(&columns, &mut cells, &fitted_on, &settings.data, conventions)?;
+    let best_column = (!attack_types.is_empty())
+        .then(|| leak::best_column(&encoder, &trusted, &cells, &classes, &split))
+        .transpose()?;
+    Ok((TrainingData { encoder, cells, classes, attack_types, split }, best_column))
+}
+
+fn log_split(data: &TrainingData, best_column: Option<&BestColumn>) {
+    let [train, validation, calibration, spare] = data.split.lists().map(Vec::len);
+    let inputs = data.encoder.layout().inputs();
+    tracing::info!(
+        "{inputs} inputs; {train} rows train, {validation} validate, {calibration} set thresholds"
+    );
+    if spare > 0 {
+        tracing::info!(
+            "the search uses a sample; the final model also trains on {spare} more rows"
+        );
+    }
+    let surplus = data.classes.len() - (train + validation + calibration + spare);
+    if surplus > 0 {
+        tracing::info!("{surplus} rows are left out as surplus copies of other rows");
+    }
+    if let Some(BestColumn { name, accuracy }) = best_column {
+        let (name, percent) = (quoted(name), 100.0 * accuracy);
+        tracing::info!(
+            "the best single column, {name}, is right on {percent:.1}% of validation rows"
+        );
+    }
+}

@@ -1,0 +1,239 @@
+//! The training files as one table, with the role of every column settled.
+
+use super::UNLABELLED;
+use super::dictionary::Dictionary;
+use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
+use super::labels::{Labels, no_such_column};
+use super::load::{Loader, Source};
+use super::matrix::Matrix;
+use super::roles::{self, IDENTIFIER, Kind};
+use super::survey::LEAST_VALUES;
+use crate::DataError;
+use crate::encoder::{Conventions, LabelRule, RawColumn};
+use crate::table::{Format, Input};
+use dbso_common::settings::DataSettings;
+use dbso_common::text::{listed, name_key, quoted};
+use dbso_network::Cells;
+
+pub(super) struct RawTable {
+    /// The files' names, for messages.
+    pub files: String,
+    pub inspection: Inspection,
+    matrix: Matrix,
+    features: Vec<Feature>,
+    labels: Labels,
+    conventions: Conventions,
+    /// The columns that have few enough values to be a label.
+    label_candidates: Vec<String>,
+}
+
+struct Feature {
+    column: RawColumn,
+    place: usize,
+    trusted: bool,
+}
+
+/// The labelled rows of a table.
+pub(super) struct Labelled {
+    pub columns: Vec<RawColumn>,
+    /// For each column, whether the user or a public layout says that it is no leak.
+    pub trusted: Vec<bool>,
+    pub cells: Cells,
+    pub classes: Vec<u16>,
+    pub attack_types: Vec<String>,
+    pub conventions: Conventions,
+}
+
+impl RawTable {
+    pub fn read(inputs: Vec<Input>, settings: &DataSettings) -> Result<Self, DataError> {
+        let mut loader = Loader::new(settings);
+        inputs.into_iter().try_for_each(|input| loader.add_file(input))?;
+        let Loader { mut sources, matrix, labels, layout, headers, parts, .. } = loader;
+        let files = match &headers[..] {
+            [] => return Err(DataError("no data: give --train FILE, or try --demo".into())),
+            [only] => only.file.clone(),
+            [first, rest @ ..] => format!("{} and {} more", first.file, rest.len()),
+        };
+        let failed = |cause: String| DataError::in_file(&files, cause);
+        let names: Vec<_> = sources.iter().map(|source| source.name.clone()).collect();
+        for (option, asked) in [
+            ("--ignore", &settings.ignore),
+            ("--keep", &settings.keep),
+            ("data.categories", &settings.categories),
+        ] {
+            let exists = |asked: &&String| {
+                names.iter().any(|name| name_key(name) == name_key(asked))
+                    || headers.iter().any(|header| header.find_asked(asked).is_some())
+            };
+            if let Some(absent) = asked.iter().find(|asked| !exists(asked)) {
+                return Err(failed(no_such_column(option, absent, &names)));
+            }
+        }
+        let labels = labels.resolve(&names).map_err(failed)?;
+        for source in &mut sources {
+            review(source, &matrix, parts).map_err(failed)?;
+        }
+        let label_candidates = sources.iter().rev().filter(|source| source.has_few_codes);
+        let label_candidates = label_candidates.map(|source| source.name.clone()).collect();
+        let (mut features, mut columns) = (Vec::new(), Vec::new());
+        for source in sources {
+            let report = report(&source, labels.rule.as_ref());
+            if let Some(place) = source.place.filter(|_| report.role == Role::Feature) {
+                let trusted = source.kept || layout.is_some_and(|l| l.vouches_for(&source.name));
+                let values = source.dictionary.map(|dictionary| dictionary.values().to_vec());
+                features.push(Feature {
+                    column: RawColumn { name: source.name, values },
+                    place,
+                    trusted,
+                });
+            }
+            columns.push(report);
+        }
+        features.sort_by_key(|feature| feature.place);
+        let mut formats: Vec<_> = headers.iter().map(|header| header.format()).collect();
+        formats.dedup();
+        let inspection = Inspection {
+            format: formats.into_iter().map(Format::name).collect::<Vec<_>>().join(", "),
+            layout: layout.map(|layout| layout.name.clone()),
+            ..summary(&labels, columns)
+        };
+        let Inspection { normal, attacks, .. } = inspection;
+        let headerless = headers.iter().find(|header| !header.named);
+        let conventions = Conventions {
+            headerless: headerless.map(|header| header.names().to_vec()).unwrap_or_default(),
+            label: labels.rule.clone(),
+            missing: settings.missing.clone(),
+            attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
+        };
+        Ok(Self { files, inspection, matrix, features, labels, conventions, label_candidates })
+    }
+
+    /// Fills in each feature's missing cells, which takes a pass over all of them.
+    pub fn count_missing(&mut self) {
+        let mut blanks = vec![0; self.matrix.stride];
+        for row in self.matrix.values.chunks_exact(self.matrix.stride.max(1)) {
+            blanks
+                .iter_mut()
+                .zip(row)
+                .for_each(|(count, cell)| *count += usize::from(cell.is_nan()));
+        }
+        for report in &mut self.inspection.columns {
+            let feature = self.features.iter().find(|feature| feature.column.name == report.name);
+            report.missing = feature.map(|feature| blanks[feature.place]);
+        }
+    }
+
+    /// The rows that have a label, or why there is nothing to train on.
+    pub fn labelled(self) -> Result<Labelled, String> {
+        let Labels { mut classes, attack_types, rule } = self.labels;
+        if self.features.is_empty() {
+            return Err("no column is a feature; `dbso inspect` shows why each is ignored".into());
+        }
+        if !classes.contains(&0) {
+            let assume = "if the rows without a label are normal, say so with --assume-normal";
+            return Err(match rule {
+                Some(rule) => {
+                    format!("the label {} marks no row as normal; {assume}", quoted(&rule.column))
+                }
+                None => format!(
+                    "it is unclear which column is the label; give it with --label or, {assume}. \
+                     The candidates are {}",
+                    listed(&self.label_candidates)
+                ),
+            });
+        }
+        let places: Vec<_> = self.features.iter().map(|feature| feature.place).collect();
+        let cells = self.matrix.into_cells(&places, |row| classes[row] != UNLABELLED);
+        classes.retain(|&class| class != UNLABELLED);
+        let (columns, trusted) = self.features.into_iter().map(|f| (f.column, f.trusted)).unzip();
+        Ok(Labelled {
+            columns,
+            trusted,
+            cells,
+            classes,
+            attack_types,
+            conventions: self.conventions,
+        })
+    }
+}
+
+/// Judges a feature again on all its rows, as its first ones could not show everything.
+fn review(source: &mut Source, matrix: &Matrix, parts: usize) -> Result<(), String> {
+    let reason = match (source.kind, source.place, &source.dictionary) {
+        (Kind::Number, Some(place), _) => roles::counter(matrix.column(place), parts),
+        (Kind::Text { certain }, _, Some(dictionary)) => {
+            if !certain {
+                check_words(&source.name, dictionary)?;
+            }
+            let filled = dictionary.counts[1..].iter().sum::<usize>() + dictionary.pooled;
+            let distinct = dictionary.counts.len() - 1 + dictionary.pooled;
+            (filled >= LEAST_VALUES && 100 * distinct >= 99 * filled).then_some(IDENTIFIER)
+        }
+        _ => None,
+    };
+    if let Some(reason) = reason.filter(|_| !source.kept) {
+        source.kind = Kind::Ignored(reason);
+    }
+    Ok(())
+}
+
+/// Refuses to take a column of readings as text because it starts with words.
+fn check_words(name: &str, dictionary: &Dictionary) -> Result<(), String> {
+    let (numbers, words): (Vec<&String>, Vec<_>) =
+        dictionary.values()[1..].iter().partition(|value| value.parse::<f64>().is_ok());
+    if numbers.len() < LEAST_VALUES.max(10 * words.len()) {
+        return Ok(());
+    }
+    Err(format!(
+        "column {} holds numbers, but also {}; list such words in the setting data.missing, \
+         or the column in data.categories",
+        quoted(name),
+        listed(words)
+    ))
+}
+
+fn report(source: &Source, rule: Option<&LabelRule>) -> ColumnReport {
+    let name = source.name.clone();
+    let (role, reason) = match source.kind {
+        _ if rule.is_some_and(|rule| rule.column == name) => (Role::Label, None),
+        _ if rule.is_some_and(|rule| rule.type_column.as_ref() == Some(&name)) => {
+            (Role::AttackType, Some(roles::SECOND_LABEL))
+        }
+        Kind::Ignored(reason) => (Role::Ignored, Some(reason)),
+        _ => (Role::Feature, None),
+    };
+    let is_feature = role == Role::Feature;
+    let dictionary = source.dictionary.as_ref().filter(|_| is_feature);
+    ColumnReport {
+        name,
+        role,
+        r#type: is_feature.then_some(if dictionary.is_some() { "category" } else { "number" }),
+        missing: None,
+        values: dictionary.map(|d| d.counts.iter().filter(|&&count| count > 0).count()),
+        reason,
+    }
+}
+
+fn summary(labels: &Labels, columns: Vec<ColumnReport>) -> Inspection {
+    let mut counts = vec![0; labels.attack_types.len() + 2];
+    let last = counts.len() - 1;
+    labels.classes.iter().for_each(|&class| counts[usize::from(class).min(last)] += 1);
+    let named = |roles: &[Role]| {
+        let chosen = columns.iter().filter(|column| roles.contains(&column.role));
+        chosen.map(|column| column.name.clone()).collect()
+    };
+    let types = labels.attack_types.iter().zip(&counts[1..]);
+    Inspection {
+        rows: labels.classes.len(),
+        normal: counts[0],
+        attacks: counts[1..last].iter().sum(),
+        unlabelled: counts[last],
+        label: labels.rule.as_ref().map(|rule| rule.column.clone()),
+        normal_values: labels.rule.as_ref().map(|rule| rule.normal.clone()).unwrap_or_default(),
+        attack_types: types.map(|(name, &rows)| TypeCount { name: name.clone(), rows }).collect(),
+        features: named(&[Role::Feature]),
+        ignored: named(&[Role::Ignored, Role::AttackType]),
+        columns,
+        ..Inspection::default()
+    }
+}

@@ -1,0 +1,125 @@
+//! Decides what each column of a training file is: a number, a category, or no feature.
+
+use super::survey::{LEAST_VALUES, Survey};
+use crate::known::{KNOWN, PublicLayout};
+use crate::table::{Declared, Header};
+use dbso_common::settings::DataSettings;
+
+pub(super) const SECOND_LABEL: &str = "a second label column";
+const TIME_STAMP: &str = "a time stamp";
+const ROW_NUMBER: &str = "a row number";
+pub(super) const IDENTIFIER: &str = "an identifier";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Number,
+    /// `certain` if more than its first values say so.
+    Text {
+        certain: bool,
+    },
+    /// Blank or unset in every row so far.
+    Undecided,
+    Ignored(&'static str),
+}
+
+/// Whether the user's `names` include this column.
+pub(super) fn asked<'a>(
+    names: impl IntoIterator<Item = &'a String>,
+    header: &Header,
+    column: usize,
+) -> bool {
+    names.into_iter().any(|name| header.find_asked(name) == Some(column))
+}
+
+pub(super) fn kind_of(
+    header: &Header,
+    column: usize,
+    survey: &Survey,
+    layout: Option<&'static PublicLayout>,
+    settings: &DataSettings,
+) -> Kind {
+    let (name, declared) = (&header.names()[column], header.declared[column]);
+    if asked(&settings.ignore, header, column) {
+        return Kind::Ignored("named by --ignore");
+    }
+    if !asked(&settings.keep, header, column)
+        && let Some(reason) = leak(header, column, survey, layout)
+    {
+        return Kind::Ignored(reason);
+    }
+    let holds_codes = asked(&settings.categories, header, column)
+        || KNOWN.names.destination_port.has(name)
+        || layout.is_some_and(|layout| layout.categories.has(name));
+    match declared {
+        _ if holds_codes => Kind::Text { certain: true },
+        Declared::Text => Kind::Text { certain: true },
+        Declared::Number | Declared::Binary => Kind::Number,
+        _ if survey.filled == 0 => Kind::Undecided,
+        _ if survey.is_text() => Kind::Text { certain: false },
+        _ => Kind::Number,
+    }
+}
+
+/// Why a column tells which row this is, rather than what happened in it.
+fn leak(
+    header: &Header,
+    column: usize,
+    survey: &Survey,
+    layout: Option<&'static PublicLayout>,
+) -> Option<&'static str> {
+    let (names, usual) = (header.names(), &KNOWN.names);
+    let (name, declared) = (&names[column], header.declared[column]);
+    let is_label = |name: &String| usual.label.has(name) || usual.possible_label.has(name);
+    let after_label = column + 1 == names.len() && names[..column].last().is_some_and(is_label);
+    let after_label = (after_label && survey.has_grades()).then_some(column + 1);
+    let reasons = [
+        (declared == Declared::Nameless, "a column without a name"),
+        (usual.flow_id.has(name), "a flow id"),
+        (usual.source_port.has(name), "a source port"),
+        (declared == Declared::Address || usual.address.has(name), "an address"),
+        (survey.holds_addresses(), "an address"),
+        (declared == Declared::Time || usual.time_stamp.has(name), TIME_STAMP),
+        (survey.holds_times(), TIME_STAMP),
+        (usual.identifier.has(name) && survey.is_unique(), IDENTIFIER),
+    ];
+    let by_layout = layout.and_then(|layout| layout.leak(name, after_label));
+    by_layout.or(reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason)))
+}
+
+/// Why a number column is no feature, if all its `values` show that it only follows the rows.
+/// It may start again in each of the table's `parts`.
+pub(super) fn counter(
+    values: impl ExactSizeIterator<Item = f32> + Clone,
+    parts: usize,
+) -> Option<&'static str> {
+    if values.len() < LEAST_VALUES {
+        return None;
+    }
+    let restarts = (parts - 1).min(values.len() / LEAST_VALUES);
+    // Each test stops at the first rows that refute it, which for most columns come at once.
+    let steps = || values.clone().zip(values.clone().skip(1)).map(|(a, b)| b - a);
+    let skips = steps().filter(|&step| step != 1.0).nth(restarts).is_some();
+    if !skips || is_shuffled_count(values.clone()) {
+        return Some(ROW_NUMBER);
+    }
+    let runs_one_way = |direction: f32| {
+        let (mut forward, mut back) = (0, 0);
+        let keeps_on = steps().enumerate().all(|(row, step)| {
+            forward += usize::from(step * direction > 0.0);
+            back += usize::from(step * direction < 0.0 || step.is_nan());
+            // A coarse clock may stand still for many rows, but a constant never moves.
+            back <= restarts && row < 1000 * (forward + 1)
+        });
+        keeps_on && forward >= LEAST_VALUES
+    };
+    (runs_one_way(1.0) || runs_one_way(-1.0)).then_some("a clock or counter that follows the rows")
+}
+
+/// Whether `values` are the row numbers, from 0 or 1, in any order.
+fn is_shuffled_count(mut values: impl ExactSizeIterator<Item = f32>) -> bool {
+    let mut seen = vec![false; values.len() + 1];
+    values.all(|value| {
+        let place = seen.get_mut(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0);
+        place.is_some_and(|seen| !std::mem::replace(seen, true))
+    })
+}

@@ -1,0 +1,183 @@
+//! What the values of a column look like, judged on one block of rows.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use foldhash::HashSet;
+
+use crate::table::Rows;
+use crate::table::number::Reading;
+use dbso_common::text::trimmed;
+
+/// The values of a column that are looked at.
+const MOST_VALUES: usize = 256;
+/// Fewer values than this prove no pattern.
+pub(super) const LEAST_VALUES: usize = 20;
+/// A label has at most this many different values in a survey.
+const FEW: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    numbers: Vec<f64>,
+    words: usize,
+    /// Cells that are neither blank nor unset.
+    pub filled: usize,
+    distinct: usize,
+    addresses: usize,
+    times: usize,
+}
+
+impl Survey {
+    pub fn of(rows: &Rows, column: usize, missing: &[String]) -> Self {
+        let mut survey = Self::default();
+        let mut seen = HashSet::default();
+        for row in 0..rows.len() {
+            let reading = rows.reading(row, column, missing);
+            match reading {
+                Reading::Blank => continue,
+                Reading::Number(value) => survey.numbers.push(value),
+                Reading::Word => survey.words += 1,
+                Reading::Ambiguous => {}
+            }
+            let cell = rows.cell(row, column);
+            if reading == Reading::Word || cell.len() >= "1.100.100.100".len() {
+                let text = String::from_utf8_lossy(&cell);
+                survey.addresses += usize::from(is_address(trimmed(&text)));
+                survey.times += usize::from(reading == Reading::Word && is_time(trimmed(&text)));
+            }
+            seen.insert(cell);
+            survey.filled += 1;
+            if survey.filled == MOST_VALUES {
+                break;
+            }
+        }
+        survey.distinct = seen.len();
+        survey
+    }
+
+    fn most(&self, count: usize) -> bool {
+        2 * count > self.filled
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.most(self.words)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.numbers.iter().all(|number| number.fract() == 0.0)
+    }
+
+    /// Whether it could be a label: a few words or whole numbers.
+    pub fn has_few_codes(&self) -> bool {
+        self.distinct <= FEW && self.is_whole()
+    }
+
+    /// Whether it could be a score: whole numbers, more varied than a flag.
+    pub fn has_grades(&self) -> bool {
+        self.words == 0 && self.distinct > 2 && self.has_few_codes()
+    }
+
+    pub fn is_unique(&self) -> bool {
+        self.is_whole() && self.filled > 1 && 10 * self.distinct >= 9 * self.filled
+    }
+
+    pub fn holds_addresses(&self) -> bool {
+        self.most(self.addresses)
+    }
+
+    /// Dates or times as text, or Unix times in any usual unit that lie within ten years.
+    pub fn holds_times(&self) -> bool {
+        let low = self.numbers.iter().copied().fold(f64::INFINITY, f64::min);
+        let high = self.numbers.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let is_unix =
+            |unit: &f64| low / unit > 9e8 && high / unit < 2.2e9 && (high - low) / unit < 3e8;
+        self.most(self.times) || low < high && [1.0, 1e3, 1e6, 1e9].iter().any(is_unix)
+    }
+}
+
+/// An IP or MAC address, alone, with a port or as part of a flow id.
+fn is_address(text: &str) -> bool {
+    let is_pair = |part: &str| part.len() == 2 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    text.parse::<IpAddr>().is_ok()
+        || text.parse::<SocketAddr>().is_ok()
+        || text
+            .split(['-', ':', '_', '/', ',', '>'])
+            .any(|part| part.trim().parse::<Ipv4Addr>().is_ok())
+        || text.len() == 17 && text.split([':', '-']).all(is_pair)
+}
+
+/// A date or a time of day, in any order of its parts.
+fn is_time(text: &str) -> bool {
+    const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
+    if text.len() > 48 {
+        return false;
+    }
+    // Runs of digits become `9` and month names `M`, which leaves the pattern.
+    let mut pattern = String::new();
+    let mut digits = Vec::new();
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
+    for run in text.as_bytes().chunk_by(|a, b| class(a) == class(b)) {
+        let is_month =
+            |month: &str| run.len() >= 3 && run[..3].eq_ignore_ascii_case(month.as_bytes());
+        match class(&run[0]) {
+            (true, _) => {
+                digits.push(run.len());
+                pattern.push('9');
+            }
+            (_, true) if MONTHS.split(' ').any(is_month) => pattern.push('M'),
+            (_, true) => pattern.push(if run == b"T" { 'T' } else { 'a' }),
+            _ => pattern.push(if run[0].is_ascii() { run[0].into() } else { '/' }),
+        }
+    }
+    let starts = |forms: &[&str]| forms.iter().any(|form| pattern.starts_with(form));
+    let dated = matches!(digits[..], [4, 1 | 2, 1 | 2, ..] | [1 | 2, 1 | 2, 2 | 4, ..]);
+    let clocked = matches!(digits[..], [1 | 2, 2, ..]);
+    dated && starts(&["9-9-9", "9/9/9"])
+        || dated && starts(&["9.9.9"]) && digits[..3].iter().sum::<usize>() >= 6
+        || clocked && starts(&["9:9"])
+        || digits.len() >= 2
+            && ["9 M 9", "9-M-9", "9.M 9", "9/M/9", "M 9,9", "M 9 9"]
+                .iter()
+                .any(|f| pattern.contains(f))
+        || matches!(digits[..], [8, 4 | 6, ..]) && starts(&["9T9", "9 9", "9_9", "9-9"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_told_from_other_text() {
+        for time in [
+            "2024-03-01T10:00:00Z",
+            "06/01/14 00",
+            "7/7/2017 3:30",
+            " 28/12/2015 10:00:00 AM",
+            "01.03.2024",
+            "10:15:30.5",
+            "1 Mar 2024",
+            "March 1, 2024",
+            "01-Mar-24",
+            "Fri, 01 Mar 2024 10:00:00 GMT",
+            "20240301T100000",
+            "2024年3月1日",
+        ] {
+            assert!(is_time(time.trim()), "{time}");
+        }
+        for other in ["1.2.3", "1.2.10", "S0", "http_443", "Z39_50", "1-2", "marker 5", "HTTP/1.1"]
+        {
+            assert!(!is_time(other), "{other}");
+        }
+    }
+
+    #[test]
+    fn addresses_are_told_from_other_text() {
+        for address in
+            ["10.0.0.1", "fe80::1", "10.0.0.1:80", "10.0.0.1-10.0.0.2-5-80-6", "00:1a:2b:3c:4d:5e"]
+        {
+            assert!(is_address(address), "{address}");
+        }
+        for other in ["1.2.3", "tcp", "10:15:30", "Chrome 120.0.0.0 on Linux"] {
+            assert!(!is_address(other), "{other}");
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Reads the columns of a fitted encoder out of any table that has them, by name.
+
+use super::vocabulary::{Entry, UNSET, Vocabulary};
+use super::{Encoder, Values};
+use crate::DataError;
+use crate::table::{Expected, Fault, Format, Header, Rows};
+use dbso_common::text::listed;
+use dbso_network::Cells;
+use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
+
+/// The cell for a `value` that is none of its column's categories.
+pub(super) fn absent(value: &str) -> f32 {
+    if value == UNSET { BLANK } else { UNKNOWN_CATEGORY }
+}
+
+/// Turns rows into raw cells: numbers unscaled, and categories as indices.
+#[derive(Clone, Debug)]
+pub struct Decoder {
+    expected: Expected,
+    /// For each text column, its categories.
+    vocabularies: Vec<Option<Vocabulary>>,
+    /// A row in which no column is set.
+    unset: Vec<f32>,
+    missing: Vec<String>,
+}
+
+impl Decoder {
+    pub fn new(encoder: &Encoder) -> Self {
+        let categories = encoder.columns.iter().map(|column| match &column.values {
+            Values::Number(_) => None,
+            Values::Category(names) => Some(names),
+        });
+        let unset = categories.clone().map(|names| {
+            let index = names.and_then(|names| names.iter().position(|name| name == UNSET));
+            index.map_or(BLANK, |index| index as f32)
+        });
+        let names: Vec<_> = encoder.columns.iter().map(|column| column.name.clone()).collect();
+        Self {
+            expected: Expected { headerless: headerless_layouts(encoder, &names), names },
+            unset: unset.collect(),
+            vocabularies: categories
+                .map(|names| names.map(|names| Vocabulary::of(names)))
+                .collect(),
+            missing: encoder.conventions.missing.clone(),
+        }
+    }
+
+    /// What to open a table with.
+    pub fn expected(&self) -> &Expected {
+        &self.expected
+    }
+
+    /// Checks that a table with this `header` has the encoder's columns.
+    pub fn check(&self, header: &Header) -> Result<(), DataError> {
+        self.sources(header).map(drop).map_err(|cause| DataError::in_file(&header.file, cause))
+    }
+
+    /// For each of the encoder's columns, its place in `header`. Only JSON may lack some.
+    fn sources(&self, header: &Header) -> Result<Vec<Option<usize>>, String> {
+        let names = &self.expected.names;
+        let mut sources: Vec<_> = names.iter().map(|name| header.find(name)).collect();
+        // Columns such as `T` and `t` are different ones, so one cannot stand in for the other.
+        let mut claimed = vec![false; header.names().len()];
+        for (source, name) in sources.iter().zip(names) {
+            source.iter().for_each(|&source| claimed[source] |= header.names()[source] == *name);
+        }
+        for (source, name) in sources.iter_mut().zip(names) {
+            source.take_if(|source| claimed[*source] && header.names()[*source] != *name);
+        }
+        if header.format == Format::Json || sources.iter().all(Option::is_some) {
+            return Ok(sources);
+        }
+        if !header.named {
+            return Err("the rows have no header, but the model finds its columns by name; \
+                        send the header too, as `tail -n +1 -F FILE` does"
+                .into());
+        }
+        let lacking = names.iter().zip(&sources).filter(|(_, source)| source.is_none());
+        let lacking = listed(lacking.map(|(name, _)| name));
+        Err(format!("the header lacks columns that the model was trained on: {lacking}"))
+    }
+
+    /// The raw cells of `rows`, and the rows that cannot be read, in order, with a fault each.
+    pub fn decode(&self, rows: &Rows) -> (Cells, Vec<Fault>) {
+        let width = self.unset.len();
+        let mut cells = self.unset.repeat(rows.len());
+        let mut faults = rows.faults().to_vec();
+        match self.sources(rows.header()) {
+            Ok(sources) => self.fill(rows, &sources, &mut cells, &mut faults),
+            Err(cause) => {
+                faults.extend((0..rows.len()).map(|row| Fault { row, cause: cause.clone() }))
+            }
+        }
+        faults.sort_by_key(|fault| fault.row);
+        faults.dedup_by_key(|fault| fault.row);
+        (Cells::new(width, cells), faults)
+    }
+
+    fn fill(
+        &self,
+        rows: &Rows,
+        sources: &[Option<usize>],
+        cells: &mut [f32],
+        faults: &mut Vec<Fault>,
+    ) {
+        let width = sources.len();
+        let mut numbers = Vec::new();
+        for (place, (source, vocabulary)) in sources.iter().zip(&self.vocabularies).enumerate() {
+            let Some(column) = *source else { continue };
+            let Some(vocabulary) = vocabulary else {
+                numbers.push((column, place));
+                continue;
+            };
+            for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
+                cells[place] = match vocabulary.entry(rows, row, column) {
+                    Entry::Known(id) => id as f32,
+                    Entry::Blank => BLANK,
+                    Entry::New(value) => absent(&value),
+                };
+            }
+        }
+        faults.extend(rows.read_numbers(&numbers, &self.missing, cells, width));
+        if rows.header().format == Format::Json {
+            let is_set = |row, &column: &usize| *rows.cell(row, column) != *UNSET.as_bytes();
+            let foreign =
+                (0..rows.len()).filter(|&row| !sources.iter().flatten().any(|c| is_set(row, c)));
+            let cause =
+                || format!("the object has none of the keys {}", listed(&self.expected.names));
+            faults.extend(foreign.map(|row| Fault { row, cause: cause() }));
+        }
+    }
+}
+
+/// The training layout as it was, without its labels, with its `features` only, or cut short
+/// after the last of them. There is none if training had a header.
+fn headerless_layouts(encoder: &Encoder, features: &[String]) -> Vec<Vec<String>> {
+    let all = &encoder.conventions.headerless;
+    let Some(last) = all.iter().rposition(|name| Some(name) == features.last()) else {
+        return Vec::new();
+    };
+    let is_label = |name: &String| {
+        let rule = encoder.conventions.label.as_ref();
+        rule.is_some_and(|rule| rule.column == *name || rule.type_column.as_ref() == Some(name))
+    };
+    let mut layouts = vec![all.clone()];
+    layouts.extend((last + 1..all.len()).take(4).map(|length| all[..length].to_vec()));
+    layouts.push(all.iter().filter(|name| !is_label(name)).cloned().collect());
+    layouts.push(features.to_vec());
+    layouts
+}

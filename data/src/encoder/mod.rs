@@ -1,0 +1,164 @@
+//! The encoder: which columns a model reads, and how their values become cells.
+
+mod decoder;
+mod fit;
+pub(crate) mod vocabulary;
+
+use serde::{Deserialize, Serialize};
+
+pub use decoder::Decoder;
+pub(crate) use fit::{RawColumn, spread};
+pub use vocabulary::{BLANK_WORDS, UNSET};
+
+use crate::scale::Scale;
+use crate::table::limits::MOST_COLUMNS;
+use dbso_network::{Cells, Field, FieldKind, Layout};
+
+/// Network inputs that the columns may take up together.
+pub const MOST_INPUTS: usize = 65_536;
+
+/// Rows are scaled this many at a time, so that they stay in the cache for all their columns.
+const ROWS_AT_ONCE: usize = 256;
+
+/// One feature column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub values: Values,
+    /// Being blank is an input of its own.
+    pub unset_input: bool,
+    /// The share of training rows in which the column was blank.
+    pub blank_share: f32,
+    /// The share of training rows whose category was too rare to keep.
+    pub unknown_share: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Values {
+    Number(Scale),
+    /// The categories in the order of their inputs: trimmed, in lower case, without a final dot,
+    /// with whole numbers written without a fraction and `true` and `false` as `t` and `f`.
+    Category(Vec<String>),
+}
+
+impl Column {
+    pub fn field(&self) -> Field {
+        let kind = match &self.values {
+            Values::Number(_) => FieldKind::Number,
+            Values::Category(names) => FieldKind::Category(names.len()),
+        };
+        Field { kind, unset_input: self.unset_input }
+    }
+}
+
+/// How the training files were labelled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LabelRule {
+    pub column: String,
+    pub type_column: Option<String>,
+    /// The label's values that meant normal, and those that meant attack.
+    pub normal: Vec<String>,
+    pub attack: Vec<String>,
+}
+
+/// What later files are expected to have in common with the training files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Conventions {
+    /// All columns in file order, if the files had no header.
+    pub headerless: Vec<String>,
+    pub label: Option<LabelRule>,
+    /// Further words for a missing number.
+    pub missing: Vec<String>,
+    /// The share of attacks among the labelled rows.
+    #[serde(default)]
+    pub attack_share: f32,
+}
+
+/// Fitted on training rows and stored in the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Encoder {
+    columns: Vec<Column>,
+    pub(crate) conventions: Conventions,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    columns: Vec<Column>,
+    conventions: Conventions,
+}
+
+impl TryFrom<Unchecked> for Encoder {
+    type Error = String;
+
+    fn try_from(Unchecked { columns, conventions }: Unchecked) -> Result<Self, String> {
+        if conventions.headerless.len() > MOST_COLUMNS {
+            return Err(crate::table::limits::too_many_columns());
+        }
+        Ok(Self { conventions, ..Self::new(columns)? })
+    }
+}
+
+impl Encoder {
+    /// An encoder of these `columns`, or why they make none.
+    pub fn new(columns: Vec<Column>) -> Result<Self, String> {
+        let is_sound = |column: &Column| {
+            column.field().value_inputs() > 0
+                && (0.0..=1.0).contains(&column.blank_share)
+                && (0.0..=1.0).contains(&column.unknown_share)
+        };
+        if !(1..=MOST_COLUMNS).contains(&columns.len()) || !columns.iter().all(is_sound) {
+            return Err(format!("an encoder needs 1 to {MOST_COLUMNS} sound columns"));
+        }
+        let encoder = Self { columns, conventions: Conventions::default() };
+        match encoder.layout().inputs() {
+            inputs if inputs > MOST_INPUTS => Err(format!(
+                "the columns make {inputs} inputs, and the limit is {MOST_INPUTS}; \
+                 --ignore some, or lower data.most_categories"
+            )),
+            _ => Ok(encoder),
+        }
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The share of attacks among the labelled rows of the training files.
+    pub fn attack_share(&self) -> f32 {
+        self.conventions.attack_share.clamp(0.0, 1.0)
+    }
+
+    /// These `rows` of scaled `cells`, as if exported with three significant digits.
+    pub fn rounded(&self, cells: &Cells, rows: &[u32]) -> Cells {
+        let round = |(&cell, column): (&f32, &Column)| match &column.values {
+            Values::Number(scale) => scale.rounded(cell),
+            Values::Category(_) => cell,
+        };
+        let chosen = rows.iter().flat_map(|&row| cells.row(row as usize));
+        Cells::new(cells.width(), chosen.zip(self.columns.iter().cycle()).map(round).collect())
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout::new(self.columns.iter().map(Column::field))
+    }
+
+    /// Turns raw cells into scaled ones.
+    pub fn scale(&self, cells: &mut Cells) {
+        self.scale_rows(cells.values_mut());
+    }
+
+    fn scale_rows(&self, cells: &mut [f32]) {
+        let width = self.columns.len();
+        for rows in cells.chunks_mut(ROWS_AT_ONCE * width) {
+            // One pass in order fetches the rows from memory sooner than the columns' strides do.
+            std::hint::black_box(rows.iter().fold(0, |bits, cell| bits | cell.to_bits()));
+            for (index, column) in self.columns.iter().enumerate() {
+                if let Values::Number(scale) = &column.values {
+                    scale.apply_to_column(rows, width, index);
+                }
+            }
+        }
+    }
+}

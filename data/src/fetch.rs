@@ -1,0 +1,104 @@
+//! Downloads public data sets, checked against their known hashes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::tls::TlsConfig;
+
+use crate::DataError;
+use crate::demo::Part;
+use dbso_common::atomic_file;
+
+/// Well above the size of any file that is fetched.
+const MOST_BYTES: u64 = 64 << 20;
+/// How long a server may stay silent.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A data set's training and test file at one address.
+pub struct Source<'a> {
+    pub address: &'a str,
+    /// Each file's name and SHA-256.
+    pub files: [(&'a str, &'a str); 2],
+}
+
+/// NSL-KDD by Tavallaee, Bagheri, Lu and Ghorbani (2009), from a pinned commit of a public copy.
+pub const NSL_KDD: Source<'static> = Source {
+    address: "https://raw.githubusercontent.com/jmnwong/NSL-KDD-Dataset/9d544d0eb9b87d7e2f43ff65733bdb644631d12f",
+    files: [
+        ("KDDTrain+.txt", "1b86d2f957b33082081bba410fe129b475efebcc13c9014c3f447c8271aadf95"),
+        ("KDDTest+.txt", "fa46b0935342616aa83b7c2578db355b6a7aaabbc492248172c7a1e8b7ab8f84"),
+    ],
+};
+
+impl Source<'_> {
+    /// Puts the training and the test file into `folder`, unless they are there already.
+    pub fn fetch(&self, folder: &Path) -> Result<[PathBuf; 2], DataError> {
+        let [train, test] = self.files;
+        let fetch = |(name, hash)| {
+            let url = format!(
+                "{}/{}",
+                self.address.trim_end_matches('/'),
+                str::replace(name, '+', "%2B")
+            );
+            place(&folder.join(name), hash, || download(&url, hash))
+        };
+        Ok([fetch(train)?, fetch(test)?])
+    }
+}
+
+/// Writes the simulated training and test flows into `folder`.
+pub fn demo(folder: &Path) -> Result<[PathBuf; 2], DataError> {
+    let write = |part: Part| {
+        let text = part.csv().into_bytes();
+        place(&folder.join(part.file_name()), &sha256(&text), || Ok(text))
+    };
+    Ok([write(Part::Train)?, write(Part::Test)?])
+}
+
+/// Makes `path` a file with this `hash`. It never replaces a file.
+fn place(
+    path: &Path,
+    hash: &str,
+    content: impl FnOnce() -> Result<Vec<u8>, DataError>,
+) -> Result<PathBuf, DataError> {
+    let failed = |error| DataError::in_file(&path.display().to_string(), error);
+    if !path.exists() {
+        std::fs::create_dir_all(atomic_file::folder_of(path)).map_err(failed)?;
+        atomic_file::write(path, &content()?).map_err(|error| DataError(error.to_string()))?;
+    } else if sha256(&std::fs::read(path).map_err(failed)?) != hash {
+        let path = path.display();
+        return Err(DataError(format!(
+            "{path} exists with other content; move it, or give another --out"
+        )));
+    }
+    Ok(path.to_owned())
+}
+
+fn download(url: &str, hash: &str) -> Result<Vec<u8>, DataError> {
+    tracing::info!("downloading {url}");
+    #[allow(deprecated, reason = "the files are public and checked by hash, so secrecy is moot")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let agent = ureq::Agent::config_builder()
+        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())
+        .timeout_connect(Some(PATIENCE))
+        .timeout_per_read(Some(PATIENCE))
+        .build()
+        .new_agent();
+    let bytes = (agent.get(url).call())
+        .and_then(|response| response.into_body().with_config().limit(MOST_BYTES).read_to_vec())
+        .map_err(|error| {
+            DataError(format!("cannot download {url}: {error}; try again, or give a --mirror"))
+        })?;
+    match sha256(&bytes) {
+        found if found == hash => Ok(bytes),
+        found => Err(DataError(format!(
+            "{url} has the SHA-256 {found}, not {hash}, so it was not saved"
+        ))),
+    }
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    dbso_common::text::hex(&Sha256::digest(bytes))
+}

@@ -1,0 +1,126 @@
+//! The table in `known.toml`: public layouts, and usual column names and label values.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use dbso_common::text::name_key;
+
+pub(crate) static KNOWN: LazyLock<Known> =
+    LazyLock::new(|| toml::from_str(include_str!("known.toml")).expect("known.toml is valid"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Known {
+    pub names: UsualNames,
+    pub values: UsualValues,
+    layout: Vec<PublicLayout>,
+}
+
+/// Column names, matched in any spelling.
+#[derive(Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub(crate) struct Names(Vec<String>);
+
+impl From<Vec<String>> for Names {
+    fn from(names: Vec<String>) -> Self {
+        Self(names.iter().map(|name| name_key(name)).collect())
+    }
+}
+
+impl Names {
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let key = name_key(name);
+        self.0.iter().position(|known| *known == key)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct UsualNames {
+    pub label: Names,
+    pub attack_type: Names,
+    pub possible_label: Names,
+    pub source_port: Names,
+    pub destination_port: Names,
+    pub address: Names,
+    pub time_stamp: Names,
+    pub flow_id: Names,
+    pub identifier: Names,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct UsualValues {
+    pub normal: Vec<String>,
+    pub no: Vec<String>,
+    pub attack: Vec<String>,
+    pub unlabelled: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PublicLayout {
+    pub name: String,
+    /// A header that has all of these has this layout.
+    signature: Vec<String>,
+    /// The columns that are known to be what they seem, in file order if `headerless`.
+    columns: Vec<String>,
+    headerless: Option<Headerless>,
+    pub label: Option<String>,
+    pub categories: Names,
+    ignore: Vec<Leak>,
+}
+
+/// How rows of a layout are recognised without a header: `column`, from 1, has one of `values`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Headerless {
+    least_columns: usize,
+    column: usize,
+    values: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Leak {
+    names: Names,
+    /// Where, from 1, the column stands under any other name, if it follows the label.
+    position: Option<usize>,
+    reason: String,
+}
+
+impl Known {
+    /// The layout of a header that `has` some names.
+    pub fn layout(&self, has: impl Fn(&str) -> bool) -> Option<&PublicLayout> {
+        self.layout.iter().find(|layout| layout.signature.iter().all(|name| has(name)))
+    }
+
+    /// The names for a `row` of a public file that has no header.
+    pub fn names_for(&self, row: &[String]) -> Option<&[String]> {
+        self.layout.iter().find_map(|layout| {
+            let sign = layout.headerless.as_ref().filter(|sign| row.len() >= sign.least_columns)?;
+            let fits = sign.values.contains(&row[sign.column - 1].to_lowercase());
+            layout.columns.get(..row.len()).filter(|_| fits)
+        })
+    }
+}
+
+impl PublicLayout {
+    pub fn vouches_for(&self, name: &str) -> bool {
+        let key = name_key(name);
+        self.columns.iter().any(|column| name_key(column) == key)
+    }
+
+    /// Why the column `name` is no feature. `after_label` is its position, from 1, if it holds
+    /// varied whole numbers and follows the label as the last column.
+    pub fn leak(&self, name: &str, after_label: Option<usize>) -> Option<&str> {
+        let placed = |leak: &Leak| leak.position.is_some() && leak.position == after_label;
+        let leak = self.ignore.iter().find(|leak| leak.names.has(name) || placed(leak))?;
+        Some(&leak.reason)
+    }
+}

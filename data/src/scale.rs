@@ -1,0 +1,300 @@
+//! How a column's numbers are brought into [0, 1].
+
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
+use serde::{Deserialize, Serialize};
+
+use dbso_common::settings::Scaling;
+
+/// A rank scale follows the training values to within about 1/`STEPS` of their ranks.
+const STEPS: usize = 125;
+/// Values that are scaled together.
+const GROUP: usize = 64;
+const MOST_KNOTS: usize = 256;
+/// Sensors and exports keep about three significant digits, so a column whose range is less than
+/// this share of its size fills only part of [0, 1].
+const LEAST_SPAN: f32 = 0.1;
+/// A change of 1% in a number moves its rank scale by at most this many hundredths.
+const STEEPEST: f64 = 3.0;
+/// A sensor that is narrow for its size may be this many times as steep as it is on average.
+const ROOM: f64 = 4.0;
+/// Scaled values run on past [0, 1] by at most this much.
+pub const MOST_EXCESS: f32 = 4.0;
+
+/// A rising, piecewise-linear map from raw numbers to scaled ones.
+///
+/// The training range lies within [0, 1]. The outer knots lie beyond it, so that a scaled value
+/// still tells how far outside it was; past them the map is flat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Knots", into = "Knots")]
+pub struct Scale {
+    knots: Knots,
+    table: Box<Table>,
+}
+
+/// The knots again, padded so that a byte indexes them without a check.
+#[derive(Clone, Debug, PartialEq)]
+struct Table {
+    raw: [f32; MOST_KNOTS],
+    /// Each knot's scaled value, and the slope up to the next.
+    lines: [(f32, f64); MOST_KNOTS],
+}
+
+/// The corners of a [`Scale`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Knots {
+    pub raw: Vec<f32>,
+    pub scaled: Vec<f32>,
+}
+
+impl Knots {
+    /// Adds a knot at the end, if it lies past the last one.
+    fn add(&mut self, raw: f32, scaled: f32) {
+        if self.raw.last().is_some_and(|&last| raw > last) {
+            self.raw.push(raw);
+            self.scaled.push(scaled);
+        }
+    }
+
+    /// Spreads out the steps that are steeper than [`STEEPEST`], and keeps both ends.
+    ///
+    /// Where most rows hold one value, such as a rate of 1.00, ranks put a cliff between it and
+    /// 0.99, and the slightest jitter would push a row over that.
+    fn soften(&mut self) {
+        let Self { raw, scaled } = self;
+        let top = f64::from(scaled[scaled.len() - 1]);
+        let mut steps: Vec<_> = (raw.windows(2).zip(scaled.windows(2)))
+            .map(|(x, y)| {
+                let size = f64::from(x[0].abs().max(x[1].abs()));
+                (f64::from(y[1] - y[0]), (f64::from(x[1]) - f64::from(x[0])) / size)
+            })
+            .collect();
+        let mean_slope = top / steps.iter().map(|step| step.1).sum::<f64>();
+        let steepest = STEEPEST.max(ROOM * mean_slope);
+        for _ in 0..30 {
+            steps.iter_mut().for_each(|(rise, change)| *rise = rise.min(steepest * *change));
+            let gain = top / steps.iter().map(|step| step.0).sum::<f64>();
+            steps.iter_mut().for_each(|(rise, _)| *rise *= gain);
+        }
+        let mut height = 0.0;
+        for (knot, (rise, _)) in (1..steps.len()).zip(steps) {
+            height += rise;
+            scaled[knot] = height as f32;
+        }
+    }
+}
+
+/// The slope from each knot to the next, and 0 after the last. `f64` holds the gap between any two
+/// `f32`.
+pub fn slopes(xs: &[f32], ys: &[f32]) -> impl Iterator<Item = f64> {
+    let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
+    xs.windows(2).zip(ys.windows(2)).map(move |(x, y)| gap(y) / gap(x)).chain([0.0])
+}
+
+impl TryFrom<Knots> for Scale {
+    type Error = &'static str;
+
+    fn try_from(knots: Knots) -> Result<Self, Self::Error> {
+        let Knots { raw, scaled } = &knots;
+        let sound = (1..=MOST_KNOTS).contains(&raw.len())
+            && raw.len() == scaled.len()
+            && raw.iter().all(|value| value.is_finite())
+            && raw.is_sorted_by(|a, b| a < b)
+            && scaled.iter().all(|value| (-MOST_EXCESS..=1.0 + MOST_EXCESS).contains(value));
+        if !sound {
+            return Err("a scale needs finite, rising knots");
+        }
+        let mut table = Table { raw: [f32::INFINITY; MOST_KNOTS], lines: [(0.0, 0.0); MOST_KNOTS] };
+        table.raw[..raw.len()].copy_from_slice(raw);
+        for (line, values) in table.lines.iter_mut().zip(scaled.iter().zip(slopes(raw, scaled))) {
+            *line = (*values.0, values.1);
+        }
+        Ok(Self { knots, table: table.into() })
+    }
+}
+
+impl From<Scale> for Knots {
+    fn from(scale: Scale) -> Self {
+        scale.knots
+    }
+}
+
+impl Scale {
+    /// Fits a column's training `values`, which may hold blanks and infinities.
+    pub fn fit(scaling: Scaling, mut values: Vec<f32>) -> Self {
+        values.retain(|value| value.is_finite());
+        let low = values.iter().copied().reduce(f32::min).unwrap_or(0.0) + 0.0;
+        let high = values.iter().copied().reduce(f32::max).unwrap_or(0.0) + 0.0;
+        let range = f64::from(high) - f64::from(low);
+        let least_span = match scaling {
+            Scaling::Rank => f64::from(LEAST_SPAN * low.abs().max(high.abs())),
+            Scaling::MinMax => 0.0,
+        };
+        let span = Some(range.max(least_span)).filter(|&span| span > 0.0).unwrap_or(1.0);
+        let top = (range / span) as f32;
+        let reach = f64::from(MOST_EXCESS) * span;
+        let beyond = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
+
+        let mut knots = Knots { raw: vec![low], scaled: vec![0.0] };
+        if scaling == Scaling::Rank && range > 0.0 {
+            dbso_network::cells::sort(&mut values);
+            for step in 1..STEPS {
+                let value = values[step * values.len() / STEPS];
+                let below = values.partition_point(|&other| other < value);
+                let through = values.partition_point(|&other| other <= value);
+                if value < high {
+                    knots.add(
+                        value,
+                        top * ((below + through) as f64 / (2 * values.len()) as f64) as f32,
+                    );
+                }
+            }
+        }
+        knots.add(high, top);
+        knots.soften();
+        knots.add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
+        let floor = beyond(f64::from(low) - reach);
+        if floor < low {
+            knots.raw.insert(0, floor);
+            knots.scaled.insert(0, -MOST_EXCESS);
+        }
+        knots.try_into().expect("fitted knots rise")
+    }
+
+    /// The scaled value of `raw`. A blank stays blank.
+    pub fn apply(&self, raw: f32) -> f32 {
+        let raw = self.clamped(raw);
+        self.past_knot(self.knots.raw[1..].partition_point(|&x| x <= raw) as u8, raw)
+    }
+
+    #[inline(always)]
+    fn clamped(&self, raw: f32) -> f32 {
+        let xs = &self.knots.raw;
+        raw.clamp(xs[0], xs[xs.len() - 1])
+    }
+
+    #[inline(always)]
+    fn past_knot(&self, knot: u8, raw: f32) -> f32 {
+        let (start, slope) = self.table.lines[usize::from(knot)];
+        start + ((f64::from(raw) - f64::from(self.table.raw[usize::from(knot)])) * slope) as f32
+    }
+
+    /// Scales one column of row-major `cells`, whose rows are `width` cells long.
+    pub fn apply_to_column(&self, cells: &mut [f32], width: usize, column: usize) {
+        dispatch!(Level::new(), simd => {
+            for rows in cells.chunks_mut(GROUP * width) {
+                self.apply_to_group(simd, rows, width, column);
+            }
+        });
+    }
+
+    /// Comparing a vector of rows with every knot is quicker than a binary search for each row.
+    #[inline(always)]
+    fn apply_to_group<S: Simd>(&self, simd: S, cells: &mut [f32], width: usize, column: usize) {
+        let mut raw = [0.0; GROUP];
+        raw.iter_mut().zip(cells.chunks_exact(width)).for_each(|(raw, row)| *raw = row[column]);
+        raw.iter_mut().for_each(|raw| *raw = self.clamped(*raw));
+        let vectors: [_; GROUP / 16] =
+            std::array::from_fn(|part| f32x16::from_slice(simd, &raw[16 * part..][..16]));
+        let mut knots = [i32x16::splat(simd, 0); GROUP / 16];
+        for (knot, &x) in (0..).zip(&self.knots.raw).skip(1) {
+            for (found, raw) in knots.iter_mut().zip(vectors) {
+                *found = raw.simd_ge(x).select(i32x16::splat(simd, knot), *found);
+            }
+        }
+        let knots = knots.map(<[i32; 16]>::from);
+        let found = knots.as_flattened().iter().zip(&raw);
+        for (row, (&knot, &raw)) in cells.chunks_exact_mut(width).zip(found) {
+            row[column] = self.past_knot(knot as u8, raw);
+        }
+    }
+
+    /// What a `scaled` value becomes if its raw value is rounded to three significant digits.
+    pub fn rounded(&self, scaled: f32) -> f32 {
+        let knot = self.knots.scaled[1..].partition_point(|&y| y <= scaled);
+        let (start, slope) = self.table.lines[knot];
+        let past = if slope > 0.0 { f64::from(scaled - start) / slope } else { 0.0 };
+        let raw = f64::from(self.table.raw[knot]) + past;
+        if !raw.is_normal() {
+            return scaled;
+        }
+        let digit = libm::exp10(libm::log10(raw.abs()).floor() - 2.0);
+        self.apply(((raw / digit).round() * digit) as f32)
+    }
+
+    pub fn knots(&self) -> &Knots {
+        &self.knots
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn min_max_is_linear_and_runs_on_past_the_range() {
+        let scale = Scale::fit(Scaling::MinMax, vec![10.0, 30.0, f32::NAN, f32::INFINITY]);
+        let scaled = [10.0, 15.0, 30.0, 50.0, 0.0, 1e30].map(|raw| scale.apply(raw));
+        assert_eq!(scaled, [0.0, 0.25, 1.0, 2.0, -0.5, 1.0 + MOST_EXCESS]);
+        assert!(scale.apply(f32::NAN).is_nan());
+    }
+
+    #[test]
+    fn a_number_maps_to_its_mid_rank_however_heavy_the_tail() {
+        let values = [vec![0.0; 500], vec![3.0; 300], vec![40.0; 199], vec![1e9]].concat();
+        let scale = Scale::fit(Scaling::Rank, values);
+        assert_eq!([0.0, 3.0, 40.0, 1e9].map(|raw| scale.apply(raw)), [0.0, 0.65, 0.8995, 1.0]);
+    }
+
+    #[test]
+    fn there_is_no_cliff_beside_a_value_that_most_rows_hold() {
+        let rates = (0..1000).map(|row| (row as f32 / 300.0).min(1.0));
+        let scale = Scale::fit(Scaling::Rank, rates.collect());
+        assert_eq!([0.0, 1.0].map(|raw| scale.apply(raw)), [0.0, 1.0]);
+        // Its mid-rank is 0.29.
+        assert!((0.91..1.0).contains(&scale.apply(0.97)), "{}", scale.apply(0.97));
+    }
+
+    #[test]
+    fn a_column_that_barely_varies_is_not_magnified() {
+        let scale = Scale::fit(Scaling::Rank, vec![2.97, 2.98, 2.99]);
+        assert!(scale.apply(2.99) < 0.1 && scale.apply(3.0) < 0.15);
+    }
+
+    #[test]
+    fn rounding_acts_on_the_raw_value() {
+        let scale = Scale::fit(Scaling::MinMax, vec![1000.0, 1100.0]);
+        assert_eq!(scale.rounded(scale.apply(1013.0)), scale.apply(1010.0));
+        assert!(scale.rounded(f32::NAN).is_nan());
+    }
+
+    #[test]
+    fn a_constant_column_shows_when_it_starts_to_move() {
+        assert_eq!(Scale::fit(Scaling::Rank, vec![0.0; 9]).apply(35.0), MOST_EXCESS);
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+        })]
+
+        #[test]
+        fn any_column_scales_to_bounded_rising_values(
+            values in prop::collection::vec(prop::num::f32::ANY, 0..400),
+            rank in any::<bool>(),
+        ) {
+            let scale = Scale::fit(if rank { Scaling::Rank } else { Scaling::MinMax }, values.clone());
+            let mut raw: Vec<_> = values.into_iter().filter(|value| !value.is_nan()).collect();
+            raw.sort_by(f32::total_cmp);
+            let mut scaled = raw.clone();
+            scale.apply_to_column(&mut scaled, 1, 0);
+            prop_assert!(scaled.is_sorted_by(|a, b| *a <= b + 1e-6));
+            for (raw, scaled) in raw.into_iter().zip(scaled) {
+                let excess = if raw.is_finite() { 1e-6 } else { MOST_EXCESS };
+                prop_assert!(scaled == scale.apply(raw) && (-excess..=1.0 + excess).contains(&scaled));
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The columns of a table, and how its rows are written.
+
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::delimited::Dialect;
+use super::limits::{MOST_COLUMNS, too_many_columns};
+use super::number::Decimal;
+use dbso_common::text::{name_key, trimmed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Delimited,
+    Arff,
+    Zeek,
+    Json,
+    Parquet,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delimited => "delimited text",
+            Self::Arff => "ARFF",
+            Self::Zeek => "Zeek log",
+            Self::Json => "JSON Lines",
+            Self::Parquet => "Parquet",
+        }
+    }
+}
+
+/// What the file itself says about a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Declared {
+    Nothing,
+    /// The header has an empty cell for it.
+    Nameless,
+    Number,
+    /// Numbers that are stored as such, not as text.
+    Binary,
+    Text,
+    Time,
+    Address,
+}
+
+/// The columns that a reader's user will look for. They settle which line is the header without
+/// waiting for the rows below it.
+#[derive(Clone, Debug, Default)]
+pub struct Expected {
+    pub names: Vec<String>,
+    /// The ways, by preference, in which rows without a header may be laid out.
+    pub headerless: Vec<Vec<String>>,
+}
+
+#[derive(Debug)]
+pub struct Header {
+    pub(crate) file: String,
+    pub(crate) format: Format,
+    pub(super) dialect: Dialect,
+    /// Whether the names come from the file.
+    pub(crate) named: bool,
+    pub(crate) declared: Vec<Declared>,
+    /// Set by the first rows that show it.
+    pub(super) decimal: OnceLock<Decimal>,
+    names: Vec<String>,
+    by_key: HashMap<String, Vec<usize>>,
+}
+
+impl Header {
+    /// A repeated name gets the suffix `.1`, `.2` and so on, as pandas gives it.
+    pub(super) fn new(
+        file: &str,
+        format: Format,
+        dialect: Dialect,
+        columns: Vec<(String, Declared)>,
+    ) -> Result<Self, String> {
+        if columns.len() > MOST_COLUMNS {
+            return Err(too_many_columns());
+        }
+        let (mut names, mut declared) = (Vec::new(), Vec::new());
+        let mut by_key = HashMap::<String, Vec<usize>>::default();
+        let mut taken = HashSet::default();
+        let mut copies = HashMap::<String, usize>::default();
+        for (index, (name, kind)) in columns.into_iter().enumerate() {
+            let (base, kind) = match trimmed(&name) {
+                "" => (positional_name(index), Declared::Nameless),
+                name => (name.to_owned(), kind),
+            };
+            let mut name = base.clone();
+            while !taken.insert(name.clone()) {
+                let copy = copies.entry(base.clone()).or_default();
+                *copy += 1;
+                name = format!("{base}.{copy}");
+            }
+            by_key.entry(name_key(&name)).or_default().push(index);
+            names.push(name);
+            declared.push(kind);
+        }
+        let decimal = match format {
+            Format::Delimited => OnceLock::new(),
+            _ => Decimal::Plain.into(),
+        };
+        let file = file.to_owned();
+        Ok(Self { file, format, dialect, named: true, declared, decimal, names, by_key })
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The name of the input, for messages.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The column with exactly this name, or else the only one that spells it another way.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        match self.by_key.get(&name_key(name))?[..] {
+            [only] => Some(only),
+            ref several => several.iter().copied().find(|&index| self.names[index] == name),
+        }
+    }
+
+    /// The column that a user means: by its name or, in a file without names, its number from 1.
+    pub fn find_asked(&self, name: &str) -> Option<usize> {
+        let position = name.parse().ok().filter(|_| !self.named);
+        let position = position.filter(|position| (1..=self.names.len()).contains(position));
+        self.find(name).or(position.map(|position| position - 1))
+    }
+}
+
+pub(super) fn positional_name(index: usize) -> String {
+    format!("column_{}", index + 1)
+}
+
+/// A header, and how many bytes of the text it and whatever stands above it take up.
+pub(super) struct Heading {
+    pub header: Header,
+    pub length: usize,
+}
+
+/// The start of a text, up to the end of a line.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a> {
+    pub file: &'a str,
+    pub text: &'a [u8],
+    pub newline: u8,
+    /// No more text will be offered.
+    pub whole: bool,
+}
+
+impl<'a> Sample<'a> {
+    /// Each line that is not empty, trimmed, with the offset of the next.
+    pub fn lines(self) -> impl Iterator<Item = (&'a [u8], usize)> {
+        let mut end = 0;
+        let lines = self.text.split_inclusive(move |&byte| byte == self.newline).map(move |line| {
+            end += line.len();
+            (without_bom(line).trim_ascii(), end)
+        });
+        lines.filter(|(line, _)| !line.is_empty())
+    }
+}
+
+/// Joined exports have a byte-order mark at the start of each part.
+pub(super) fn without_bom(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+}

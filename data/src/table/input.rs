@@ -1,0 +1,106 @@
+//! Where bytes come from, and how they become UTF-8 text.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use super::tail::Tail;
+use crate::DataError;
+use dbso_common::text::printable;
+
+pub(super) type Stream = Box<dyn Read + Send>;
+
+/// A source of bytes, with the name that messages give it.
+pub struct Input {
+    pub(super) name: String,
+    pub(super) followed: Option<PathBuf>,
+    source: Source,
+}
+
+enum Source {
+    File(File),
+    Stream(Stream),
+}
+
+/// What an input turns out to hold.
+pub(super) enum Content {
+    Text(Stream),
+    Parquet(File),
+}
+
+impl Input {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self, DataError> {
+        if path == Path::new("-") {
+            return Ok(Self::stream("standard input", io::stdin()));
+        }
+        let name = printable(&path.to_string_lossy()).into_owned();
+        match File::open(path) {
+            Ok(file) => Ok(Self { name, followed: None, source: Source::File(file) }),
+            Err(error) => Err(DataError(format!("cannot open {name}: {error}"))),
+        }
+    }
+
+    /// Opens a file to be read as it grows, and through its rotations. A pipe is simply read.
+    pub fn follow(path: &Path) -> Result<Self, DataError> {
+        if path.is_file() { Ok(Self::tail(path)) } else { Self::open(path) }
+    }
+
+    pub(super) fn tail(path: &Path) -> Self {
+        Self {
+            followed: Some(path.to_owned()),
+            ..Self::stream(&path.to_string_lossy(), Tail::new(path))
+        }
+    }
+
+    pub fn stream(name: &str, bytes: impl Read + Send + 'static) -> Self {
+        Self {
+            name: printable(name).into_owned(),
+            followed: None,
+            source: Source::Stream(Box::new(bytes)),
+        }
+    }
+
+    /// Tells the content by its first bytes, so that a file's name does not matter.
+    pub(super) fn content(mut self) -> Result<Content, DataError> {
+        let mut magic = Vec::new();
+        let bytes: &mut dyn Read = match &mut self.source {
+            Source::File(file) => file,
+            Source::Stream(stream) => stream,
+        };
+        let failed = |cause: &str| DataError::in_file(&self.name, cause);
+        bytes.take(5).read_to_end(&mut magic).map_err(|error| failed(&error.to_string()))?;
+        // A header may start with a column named PAR1, but Parquet goes on in binary.
+        let is_parquet = matches!(magic[..], [b'P', b'A', b'R', b'1', 0x15..0x20]);
+        let rest: Stream = match self.source {
+            Source::File(file) if is_parquet => return Ok(Content::Parquet(file)),
+            Source::Stream(_) if is_parquet => {
+                return Err(failed("Parquet cannot be read as a stream; give the file's path"));
+            }
+            Source::File(file) => Box::new(file),
+            Source::Stream(stream) => stream,
+        };
+        let is_gzip = magic.starts_with(&[0x1f, 0x8b]);
+        let mut bytes: Stream = Box::new(Cursor::new(magic).chain(rest));
+        if is_gzip {
+            bytes = Box::new(Gzip(MultiGzDecoder::new(bytes)));
+        }
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(Content::Text(Box::new(text)))
+    }
+}
+
+/// Says that an error comes from gzip, whose own messages do not.
+struct Gzip(MultiGzDecoder<Stream>);
+
+impl Read for Gzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            let message = format!("the gzip data is truncated or damaged ({error})");
+            io::Error::new(error.kind(), message)
+        })
+    }
+}

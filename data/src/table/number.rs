@@ -1,0 +1,164 @@
+//! Numbers as people and programs write them.
+
+use dbso_common::text::{normalised, trimmed};
+
+/// How a file writes its numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Decimal {
+    /// `1234.5` only, as in formats that programs write.
+    Plain,
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+    /// Not shown so far. `1.234` has a decimal point; `1,234` could be either.
+    LikelyPoint,
+    /// Not shown so far, in a file whose semicolons suggest decimal commas.
+    Unknown,
+}
+
+impl Decimal {
+    /// The byte that is sure to be the decimal mark, or one that UTF-8 never has.
+    pub(super) fn mark(self) -> u8 {
+        match self {
+            Self::Plain | Self::Point | Self::LikelyPoint => b'.',
+            Self::Comma => b',',
+            Self::Unknown => 0xff,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Reading {
+    Number(f64),
+    Blank,
+    /// A number whose value depends on a decimal mark that the file leaves open or contradicts.
+    Ambiguous,
+    Word,
+}
+
+const BLANKS: [&str; 13] = [
+    "", "?", "-", "--", "na", "n/a", "null", "none", "(empty)", "#n/a", "#div/0!", "#value!",
+    "#num!",
+];
+const LONGEST_NUMBER: usize = 64;
+
+/// Reads any cell of a number column.
+pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
+    let cell = cell.trim_ascii();
+    if matches!(cell, b"" | b"-") {
+        return Reading::Blank;
+    }
+    if decimal.mark() == b'.'
+        && let Ok(value) = fast_float2::parse(cell)
+    {
+        return number(value);
+    }
+    let Ok(text) = str::from_utf8(cell).map(normalised) else { return Reading::Word };
+    let text = trimmed(&text);
+    if BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
+        return Reading::Blank;
+    }
+    if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        return u64::from_str_radix(digits, 16).map_or(Reading::Word, |n| number(n as f64));
+    }
+    let (own, other) = match decimal {
+        Decimal::Plain => return text.parse().map_or(Reading::Word, number),
+        Decimal::Comma => (',', '.'),
+        _ => ('.', ','),
+    };
+    let settled = matches!(decimal, Decimal::Point | Decimal::Comma);
+    let first = with_marks(text, own, other);
+    if let Some(value) = first.filter(|_| settled || !text.contains([own, other])) {
+        return number(value);
+    }
+    match (first, with_marks(text, other, own)) {
+        (None, None) => Reading::Word,
+        (Some(value), None) | (None, Some(value)) if !settled => number(value),
+        (Some(value), _) if decimal == Decimal::LikelyPoint && !text.contains(',') => number(value),
+        _ => Reading::Ambiguous,
+    }
+}
+
+/// Whether `cell` is a number in any style.
+pub(super) fn is_number(cell: &str) -> bool {
+    matches!(read(cell.as_bytes(), Decimal::Point), Reading::Number(_) | Reading::Ambiguous)
+}
+
+fn number(value: f64) -> Reading {
+    if value.is_nan() { Reading::Blank } else { Reading::Number(value) }
+}
+
+/// The style that `cell` proves, if it is a number with a decimal mark in only one of them.
+pub(super) fn evidence(cell: &[u8]) -> Option<Decimal> {
+    memchr::memchr2(b'.', b',', cell)?;
+    let text = trimmed(str::from_utf8(cell).ok()?);
+    match (with_marks(text, '.', ','), with_marks(text, ',', '.')) {
+        (Some(_), None) if text.contains('.') => Some(Decimal::Point),
+        (None, Some(_)) if text.contains(',') => Some(Decimal::Comma),
+        _ => None,
+    }
+}
+
+/// Reads `text` with this decimal `mark`, and `group`, a space or an apostrophe between thousands.
+fn with_marks(text: &str, mark: char, group: char) -> Option<f64> {
+    let mut plain = [0; LONGEST_NUMBER];
+    let (mut length, mut digits, mut grouped, mut whole_part) = (0, 0, false, true);
+    for character in text.chars() {
+        if character == group || matches!(character, ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’') {
+            let leads = (1..=3).contains(&digits) && plain[length - digits] != b'0';
+            if !whole_part || !(if grouped { digits == 3 } else { leads }) {
+                return None;
+            }
+            (digits, grouped) = (0, true);
+            continue;
+        }
+        if character.is_ascii_digit() {
+            digits += usize::from(whole_part);
+        } else if length > 0 || character == mark {
+            whole_part = false;
+        }
+        *plain.get_mut(length)? = match character {
+            '−' => b'-',
+            _ if character == mark => b'.',
+            _ => u8::try_from(character).ok()?,
+        };
+        length += 1;
+    }
+    fast_float2::parse(&plain[..length]).ok().filter(|_| !grouped || digits == 3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decimal::*;
+    use super::Reading::*;
+    use super::*;
+
+    #[test]
+    fn each_style_reads_its_own_numbers_and_guesses_at_no_others() {
+        for (cell, decimal, expected) in [
+            (" -1.5e3 ", Plain, Number(-1500.0)),
+            ("1,234", Plain, Word),
+            ("1,234.5", Point, Number(1234.5)),
+            ("12,5", Point, Ambiguous),
+            ("-1.234,5", Comma, Number(-1234.5)),
+            ("1\u{a0}234,5", Comma, Number(1234.5)),
+            ("−1,5E-03", Comma, Number(-0.0015)),
+            ("12.5", Comma, Ambiguous),
+            ("1.234", LikelyPoint, Number(1.234)),
+            ("1,234", LikelyPoint, Ambiguous),
+            ("0,234", LikelyPoint, Number(0.234)),
+            ("1.234", Unknown, Ambiguous),
+            ("123456789", Unknown, Number(123_456_789.0)),
+            ("12 34", Point, Word),
+            ("０．４５", Point, Number(0.45)),
+            ("0x1f", Point, Number(31.0)),
+            ("Infinity", Comma, Number(f64::INFINITY)),
+            ("NaN", Comma, Blank),
+            ("#N/A", Point, Blank),
+            ("10.0.0.1", Comma, Word),
+        ] {
+            assert_eq!(read(cell.as_bytes(), decimal), expected, "{cell} as {decimal:?}");
+        }
+    }
+}

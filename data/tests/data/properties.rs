@@ -1,0 +1,205 @@
+//! Seeded property tests of the readers.
+
+use std::io::{self, Read};
+
+use dbso_data::table::{Expected, Input, Pace, TableReader};
+use dbso_data::{DataError, inspect};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::*;
+
+/// Hands out its bytes a few at a time, as a slow pipe does.
+struct Trickle(io::Cursor<Vec<u8>>, usize);
+
+impl Read for Trickle {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = buffer.len().min(self.1);
+        self.0.read(&mut buffer[..length])
+    }
+}
+
+/// Each row's cells by name, or `None` if it has a fault.
+type Table = Vec<Option<Vec<(String, String)>>>;
+
+fn read_all(bytes: &[u8], step: usize, pace: Pace, names: &[String]) -> Result<Table, DataError> {
+    let input = Input::stream("stream", Trickle(io::Cursor::new(bytes.to_vec()), step));
+    let expected = Expected { names: names.to_vec(), ..Expected::default() };
+    let mut reader = TableReader::open(input, &expected, pace)?;
+    let mut table = Vec::new();
+    while let Some(block) = reader.next_block()? {
+        let rows = block.split();
+        table.extend((0..rows.len()).map(|row| {
+            let cell = |column| String::from_utf8_lossy(&rows.cell(row, column)).into_owned();
+            let cells = rows.header().names().iter().cloned().enumerate();
+            let sound = rows.faults().iter().all(|fault| fault.row != row);
+            sound.then(|| cells.map(|(column, name)| (name, cell(column))).collect())
+        }));
+    }
+    Ok(table)
+}
+
+const STARTS: [&[u8]; 8] = [
+    b"",
+    b"a,b,label\n1,x,0\n",
+    b"#fields\ta\tb   label\n",
+    b"@relation r\n@attribute a real\n@attribute 'b' {x}\n@data\n",
+    b"{\"a\":1}\n",
+    b"\x1f\x8b\x08",
+    b"\xff\xfe",
+    b"PAR1\x15",
+];
+
+const PIECES: [&str; 36] = [
+    ",",
+    ",",
+    ";",
+    "\t",
+    "\n",
+    "\n",
+    "\n",
+    "\r",
+    "\"",
+    "'",
+    "\\",
+    " ",
+    "   ",
+    "{",
+    "}",
+    "[",
+    "]",
+    ":",
+    "\"a\":",
+    "a",
+    "b",
+    "label",
+    "normal",
+    "0",
+    "1.5",
+    "1,234",
+    "-",
+    "NaN",
+    "Total",
+    "#fields",
+    "#types",
+    "@attribute ",
+    "@data",
+    "sep=",
+    "é",
+    "\u{feff}",
+];
+
+/// Bytes that are near enough to a table to get past its first checks.
+fn near_tables() -> impl Strategy<Value = Vec<u8>> {
+    let piece =
+        prop_oneof![20 => select(&PIECES[..]).prop_map(Vec::from), 1 => vec(any::<u8>(), 1..4)];
+    (select(&STARTS[..]), vec(piece, 0..60))
+        .prop_map(|(start, rest)| [start, &rest.concat()].concat())
+}
+
+/// Rows whose first cell is a number, so that none is taken for an empty row or a header.
+fn tables(letters: &'static [char]) -> impl Strategy<Value = Vec<Vec<String>>> {
+    let cell = move || vec(select(letters), 0..90).prop_map(String::from_iter);
+    (1..6_usize).prop_flat_map(move |width| {
+        let row = (any::<u16>(), vec(cell(), width));
+        vec(row.prop_map(|(first, rest)| [vec![first.to_string()], rest].concat()), 1..8)
+    })
+}
+
+/// Writes `rows` under a `header` of their names, and reads them back at both paces.
+fn round_trip(
+    rows: &[Vec<String>],
+    step: usize,
+    header: impl Fn(&[String]) -> String,
+    line: impl Fn(&[String], &[String]) -> String,
+) {
+    let names: Vec<_> = (0..rows[0].len()).map(|column| format!("c{column}")).collect();
+    let text = table(&header(&names), rows.len(), |row| line(&names, &rows[row]));
+    let named = |row: &Vec<String>| Some(names.iter().cloned().zip(row.clone()).collect());
+    for pace in [Pace::Whole, Pace::Live] {
+        assert_eq!(
+            read_all(text.as_bytes(), step, pace, &names),
+            Ok(rows.iter().map(named).collect())
+        );
+    }
+}
+
+fn joined(cells: &[String], separator: &str, spell: impl Fn(&String) -> String) -> String {
+    cells.iter().map(spell).collect::<Vec<_>>().join(separator)
+}
+
+const ANY: &[char] = &['a', 'b', 'Z', '7', '.', ' ', ',', ';', '"', '\'', '\\', '#', '%', 'é', '{'];
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn any_bytes_give_a_table_or_an_error(bytes in near_tables(), step in 1..40_usize) {
+        let whole = read_all(&bytes, usize::MAX, Pace::Whole, &[]);
+        let live = read_all(&bytes, step, Pace::Live, &["a".to_owned(), "b".to_owned()]);
+        let inspection = inspect(&settings(&[file(&bytes).path()], ""));
+        if let Ok(found) = &inspection {
+            prop_assert_eq!(Ok(found.rows), whole.as_ref().map(Vec::len));
+        }
+        for DataError(message) in [whole.err(), live.err(), inspection.err()].into_iter().flatten() {
+            prop_assert!(!message.contains(char::is_control), "{message:?}");
+        }
+    }
+
+    #[test]
+    fn delimited_text_reads_back(rows in tables(ANY), separator in select(&[",", ";", "\t", "|"][..]), step in 1..200_usize) {
+        let quote = |cell: &String| match cell.contains(['"', ',', ';', ' ']) {
+            true => format!("\"{}\"", cell.replace('"', "\"\"")),
+            false => cell.clone(),
+        };
+        round_trip(&rows, step, |names| names.join(separator), |_, row| joined(row, separator, quote));
+    }
+
+    #[test]
+    fn quoted_line_ends_read_back(rows in tables(&['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', ' ', '.', '"', '\n']), step in 1..200_usize) {
+        prop_assume!(rows.iter().all(|row| row.concat().matches('\n').count() < 64));
+        let quote = |cell: &String| format!("\"{}\"", cell.replace('"', "\"\""));
+        round_trip(&rows, step, |names| names.join(","), |_, row| joined(row, ",", quote));
+    }
+
+    #[test]
+    fn arff_reads_back(rows in tables(ANY), step in 1..200_usize) {
+        let header = |names: &[String]| joined(names, "", |name| format!("@attribute {name} string\n")) + "@data";
+        let quote = |cell: &String| format!("'{}'", cell.replace('\\', "\\\\").replace('\'', "\\'"));
+        round_trip(&rows, step, header, |_, row| joined(row, ", ", quote));
+    }
+
+    #[test]
+    fn a_zeek_log_reads_back(rows in tables(ANY), step in 1..200_usize) {
+        let header = |names: &[String]| format!("#separator \\x09\n#fields\t{}", names.join("\t"));
+        round_trip(&rows, step, header, |_, row| row.join("\t"));
+    }
+
+    #[test]
+    fn json_lines_read_back(rows in tables(ANY), step in 1..200_usize) {
+        let object = |names: &[String], row: &[String]| {
+            serde_json::Value::from_iter(names.iter().cloned().zip(row.to_vec())).to_string()
+        };
+        round_trip(&rows, step, |_| String::new(), object);
+    }
+
+    #[test]
+    fn any_number_reads_back(values in vec(prop_oneof![any::<f32>(), (0..9_999_999_u32).prop_map(|n| n as f32 / 64.0)], 1..40)) {
+        static ENCODER: std::sync::LazyLock<dbso_data::Encoder> = std::sync::LazyLock::new(|| train(flows()).encoder);
+        let line = |row: usize| format!("tcp;{};{:e}", values[row], values[row]);
+        let text = table("proto;bytes;rate\ntcp;0.5;0.5", values.len(), line);
+        for text in [text.replace('.', ","), text.replace(';', ",")] {
+            let cells = try_read(text, &ENCODER).unwrap().cells;
+            for (row, &value) in values.iter().enumerate() {
+                prop_assert_eq!(&cells.row(row + 1)[1..], [value; 2]);
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! How rows are divided.
+
+use std::collections::HashMap;
+
+use dbso_common::Settings;
+use dbso_common::settings::SplitKind;
+use dbso_data::{Split, TrainingData, demo, prepare, read_test};
+
+use crate::support::*;
+
+fn many(rows: usize, label: impl Fn(usize) -> &'static str) -> String {
+    table("proto,bytes,rate,label", rows, |row| format!("{},{}", flow(row), label(row)))
+}
+
+fn sides(split: &Split) -> [&Vec<u32>; 4] {
+    [&split.train, &split.validation, &split.calibration, &split.spare]
+}
+
+fn count(data: &TrainingData, rows: &[u32], class: u16) -> usize {
+    rows.iter().filter(|&&row| data.classes[row as usize] == class).count()
+}
+
+#[test]
+fn a_random_split_is_stratified_and_follows_the_seed() {
+    let text = many(20_000, |row| if row % 400 == 0 { "rare" } else { label(row) });
+    let data = train(&text);
+    let Split { validation, calibration, .. } = &data.split;
+    assert_eq!(sides(&data.split).map(Vec::len).iter().sum::<usize>(), 20_000);
+    for (class, rows) in [(0, 11_950), (1, 4000), (2, 50), (3, 4000)] {
+        assert!(count(&data, validation, class).abs_diff(rows / 5) <= rows / 200 + 1, "{class}");
+    }
+    assert!(
+        count(&data, calibration, 0) == calibration.len() && calibration.len().abs_diff(1195) < 12
+    );
+    assert_eq!(train(&text).split, data.split);
+    assert_ne!(try_train(&text, "seed = 1").unwrap().split, data.split);
+    assert!(try_train(&text, "recipe = 'paper'").unwrap().split.calibration.is_empty());
+}
+
+#[test]
+fn copies_stay_on_one_side_and_are_capped() {
+    let original = |row: usize| if row < 3000 { 0 } else { row % 1000 };
+    let line = |row| format!("{},{}", flow(original(row)), label(original(row)));
+    let data = train(table("proto,bytes,rate,label", 6000, line));
+    let mut places = HashMap::<usize, Vec<usize>>::new();
+    for (side, rows) in sides(&data.split).into_iter().enumerate() {
+        rows.iter().for_each(|&row| places.entry(original(row as usize)).or_default().push(side));
+    }
+    assert!(places.values().all(|sides| sides.iter().all(|side| *side == sides[0])));
+    assert_eq!((places.len(), places[&0].len(), places[&1].len()), (1000, 8, 3));
+}
+
+#[test]
+fn normal_only_data_is_split_into_blocks_spread_over_the_file() {
+    let text = file(many(10_000, |_| "normal"));
+    let mut settings = settings(&[text.path()], "");
+    let split = prepare(&mut settings).unwrap().data.split;
+    assert_eq!(settings.data.split, Some(SplitKind::Time));
+    assert_eq!(sides(&split).map(Vec::len), [7000, 2000, 1000, 0]);
+    for rows in [&split.validation, &split.calibration] {
+        assert!(rows.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 100 == 0));
+        assert!((0..4).all(|quarter| rows.iter().any(|row| row / 2500 == quarter)));
+    }
+}
+
+#[test]
+fn a_split_by_time_finds_attacks_that_come_in_a_few_episodes() {
+    let text = many(10_000, |row| if row % 2000 < 70 { "attack" } else { "normal" });
+    for seed in 0..5 {
+        let data = try_train(&text, &format!("seed = {seed}\ntraining.window = 6")).unwrap();
+        let attacks = sides(&data.split).map(|rows| count(&data, rows, 1));
+        assert_eq!(attacks, [280, 70, 0, 0]);
+    }
+}
+
+#[test]
+fn a_large_table_is_sampled_and_keeps_its_rare_types() {
+    let text = many(20_000, |row| if row % 400 == 0 { "rare" } else { label(row) });
+    let data = try_train(&text, "data.sample = 5000").unwrap();
+    let [train, validation, calibration, spare] = sides(&data.split).map(Vec::len);
+    assert!((train + validation).abs_diff(4700) < 100 && calibration.abs_diff(1000) < 10);
+    assert_eq!(train + validation + calibration + spare, 20_000);
+    assert_eq!(count(&data, &data.split.spare, 2), 0);
+}
+
+#[test]
+fn too_few_rows_are_a_clear_error() {
+    assert_names(try_train(many(60, label), ""), &["too few rows", "60"]);
+    assert_names(
+        try_train(many(ROWS, |row| if row == 7 { "scan" } else { "normal" }), ""),
+        &["attacks", "validation"],
+    );
+    assert_names(try_train(flows(), "training.false_alarms = 0.001"), &["calibrate", "1000"]);
+    assert_names(try_train(many(ROWS, |_| "attack"), ""), &["no row as normal"]);
+}
+
+#[test]
+fn the_demo_has_mixed_columns_and_a_type_that_only_its_test_flows_have() {
+    let mut settings: Settings = settings(&[], "files.demo = true");
+    let data = prepare(&mut settings).unwrap().data;
+    let test = read_test(&settings, &data.encoder).unwrap().unwrap();
+    assert_eq!((data.cells.rows(), test.cells.rows()), (6000, 3000));
+    assert!(data.encoder.layout().inputs() > data.cells.width());
+    assert!(test.attack_types.iter().any(|name| !data.attack_types.contains(name)));
+    assert!(essence(&train(demo::Part::Train.csv())) == essence(&data));
+}

@@ -1,0 +1,145 @@
+//! Activations, and the derivatives of the losses with respect to their inputs.
+//!
+//! A `weight` strip gives each row's share of the batch loss, which is 0 in spare lanes.
+
+use super::lanes::*;
+use super::math::{exp, ln, or_zero, sigmoid, slope};
+use super::panel::VECTORS;
+use super::{InstructionSet, Strip};
+
+/// A class this far below the likeliest counts as no less likely, which keeps clear of denormals.
+const LEAST_LOG_ODDS: f32 = -30.0;
+
+/// How a reconstruction `y` is held against its target `x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Error {
+    /// `½ (x − y)²`
+    Squared,
+    /// `−x ln y − (1 − x) ln (1 − y)`, whose gradient does not vanish for a rare input.
+    CrossEntropy,
+}
+
+impl InstructionSet {
+    pub fn sigmoid(self, units: &mut [Strip]) {
+        dispatch!(self, |simd| {
+            for strip in units {
+                for v in 0..VECTORS {
+                    strip.set(v, sigmoid(strip.get(simd, v)));
+                }
+            }
+        })
+    }
+
+    /// Turns a decoder's sums into the derivative of the `error` between `sigmoid(sum)` and
+    /// `target`. Blank targets count for nothing.
+    pub fn reconstruction_delta(
+        self,
+        sums: &mut [Strip],
+        target: &[Strip],
+        weight: &Strip,
+        error: Error,
+    ) {
+        dispatch!(self, |simd| {
+            for (strip, target) in sums.iter_mut().zip(target) {
+                for v in 0..VECTORS {
+                    let output = sigmoid(strip.get(simd, v));
+                    let delta = or_zero(output - target.get(simd, v)) * weight.get(simd, v);
+                    strip.set(
+                        v,
+                        if error == Error::Squared { delta * slope(output) } else { delta },
+                    );
+                }
+            }
+        })
+    }
+
+    /// `delta[j] += pull[j] · weight`
+    pub fn add_pull(self, delta: &mut [Strip], pull: &[f32], weight: &Strip) {
+        dispatch!(self, |simd| {
+            for (strip, &pull) in delta.iter_mut().zip(pull) {
+                for v in 0..VECTORS {
+                    strip.set(v, weight.get(simd, v).fma(pull, strip.get(simd, v)));
+                }
+            }
+        })
+    }
+
+    /// Carries `delta` back through the sigmoids that gave `output`.
+    pub fn through_sigmoid(self, delta: &mut [Strip], output: &[Strip]) {
+        dispatch!(self, |simd| {
+            for (strip, output) in delta.iter_mut().zip(output) {
+                for v in 0..VECTORS {
+                    strip.set(v, strip.get(simd, v) * slope(output.get(simd, v)));
+                }
+            }
+        })
+    }
+
+    /// Like `through_sigmoid`, but along the chord from each sigmoid's `usual` output to its output
+    /// in each row, which unlike the tangent does not vanish where the sigmoid saturates.
+    pub fn through_chord(self, delta: &mut [Strip], output: &[Strip], usual: &[Strip]) {
+        dispatch!(self, |simd| {
+            for ((strip, output), usual) in delta.iter_mut().zip(output).zip(usual) {
+                let from = usual.get(simd, 0);
+                let from_sum = logit(from);
+                for v in 0..VECTORS {
+                    let to = output.get(simd, v);
+                    let run = logit(to) - from_sum;
+                    let chord = run.abs().simd_gt(0.01).select((to - from) / run, slope(to));
+                    strip.set(v, strip.get(simd, v) * chord);
+                }
+            }
+        })
+    }
+
+    /// Turns logits into the derivative of the cross-entropy for each row's `class`.
+    pub fn softmax_delta(self, logits: &mut [Strip], class: &Strip, weight: &Strip) {
+        dispatch!(self, |simd| {
+            for v in 0..VECTORS {
+                let top = largest(simd, logits, v);
+                let mut total = f32x16::splat(simd, 0.0);
+                for strip in logits.iter_mut() {
+                    let odds = exp((strip.get(simd, v) - top).max(LEAST_LOG_ODDS));
+                    strip.set(v, odds);
+                    total += odds;
+                }
+                let (class, weight) = (class.get(simd, v), weight.get(simd, v));
+                let scale = weight / total;
+                for (index, strip) in logits.iter_mut().enumerate() {
+                    let share = strip.get(simd, v) * scale;
+                    strip.set(v, class.simd_eq(index as f32).select(share - weight, share));
+                }
+            }
+        })
+    }
+
+    /// `ln Σ exp(logit)`
+    pub fn log_sum_exp(self, logits: &[Strip]) -> Strip {
+        let mut out = Strip::ZERO;
+        dispatch!(self, |simd| {
+            for v in 0..VECTORS {
+                let top = largest(simd, logits, v);
+                let mut total = f32x16::splat(simd, 0.0);
+                for strip in logits {
+                    total += exp((strip.get(simd, v) - top).max(LEAST_LOG_ODDS));
+                }
+                out.set(v, top + ln(total));
+            }
+        });
+        out
+    }
+}
+
+#[inline(always)]
+fn largest<S: Lanes>(simd: S, units: &[Strip], vector: usize) -> f32x16<S> {
+    let mut top = f32x16::splat(simd, f32::MIN);
+    for strip in units {
+        top = top.max(strip.get(simd, vector));
+    }
+    top
+}
+
+#[inline(always)]
+fn logit<S: Lanes>(h: f32x16<S>) -> f32x16<S> {
+    ln(h / (-h + 1.0).max(1e-7))
+}
