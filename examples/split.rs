@@ -10,7 +10,7 @@ fn main() -> anyhow::Result<()> {
     let [file, seed] = &arguments[..] else { anyhow::bail!("usage: split FILE SEED") };
     let mut settings = Settings { seed: seed.parse()?, ..Settings::defaults(Recipe::Paper) };
     settings.files.train.push(file.into());
-    let split = prepare(&mut settings)?.data.split;
+    let split = prepare(&settings)?.data.split;
     println!("{}", serde_json::to_string(&[split.train, split.validation])?);
     Ok(())
 }

@@ -90,6 +90,8 @@ impl TryFrom<Unchecked> for Individual {
 impl Individual {
     pub const LAYERS: RangeInclusive<usize> = 1..=3;
     pub const NODES: RangeInclusive<usize> = 1..=128;
+    /// What `train` builds unless told otherwise, and what a search must beat.
+    pub const DEFAULT: Self = Self { layers: 2, nodes: 64, masking: Masking(10) };
     /// The winner that the paper reports.
     pub const PAPER: Self = Self { layers: 1, nodes: 17, masking: Masking(52) };
 

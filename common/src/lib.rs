@@ -8,5 +8,5 @@ pub mod text;
 pub mod trial;
 
 pub use individual::{Individual, Masking};
-pub use settings::Settings;
+pub use settings::{Resolved, Settings};
 pub use trial::{Outcome, Scores};

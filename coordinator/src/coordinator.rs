@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dbso_common::text::printable;
-use dbso_common::{Settings, atomic_file};
-use dbso_data::{Prepared, TrainingData, read_test};
+use dbso_common::text::shell_word;
+use dbso_common::{Resolved, Settings, atomic_file};
+use dbso_data::{DataError, Encoder, LabelledRows, Prepared, TrainingData};
 use dbso_proto::wire::{Hello, Welcome};
 use dbso_proto::{Credentials, Progress, Ticket};
 use dbso_sdae::{
@@ -30,6 +30,9 @@ const TICK: Duration = Duration::from_millis(100);
 /// How long the coordinator waits for workers to take their leave, or for its own files on a stop.
 const LINGER: Duration = Duration::from_secs(3);
 
+/// Reads a run's test rows, if it has any. It is called once the model is saved.
+pub type ReadTest = fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError>;
+
 /// A coordinator that holds its run folder and listens, and is ready to [`run`](Self::run).
 pub struct Coordinator {
     driver: Driver,
@@ -44,7 +47,8 @@ pub struct Coordinator {
 
 impl Coordinator {
     /// Starts a run or resumes one. If it refuses, the folder's run is as it was.
-    pub async fn open(mut settings: Settings, prepared: Prepared) -> Result<Self, Error> {
+    pub async fn open(prepared: Prepared, read_test: ReadTest) -> Result<Self, Error> {
+        let settings = prepared.settings;
         check_trainable(&prepared.data, &settings.for_trials())?;
         let cluster = settings.cluster.clone();
         let parse = |address: &Option<String>| address.as_deref().map(Address::parse).transpose();
@@ -54,7 +58,8 @@ impl Coordinator {
         let folder = Arc::new(Folder::claim(settings.files.out.as_ref().ok_or(Error::NoFolder)?)?);
         let store = Store::open(&folder.file(folder::STORE))?;
         let offer = offer(&settings, prepared.data);
-        let (mut search, identity) = resume(&store, &folder, &mut settings, &offer)?;
+        let settings = settings.for_run(store.identity()?.and_then(|run| run.bso_horizon()));
+        let (mut search, identity) = resume(&store, &folder, &settings, &offer)?;
 
         // Each worker needs a descriptor, and the usual limit is 1,024.
         rlimit::increase_nofile_limit(u64::MAX)?;
@@ -101,7 +106,7 @@ impl Coordinator {
             prepared.best_column.map(|c| Column { name: c.name, accuracy: c.accuracy });
         Ok(Self {
             driver: Driver::new(search, store, reporter, inbox, worker_timeout),
-            finish: Finish { settings, data, best_column, folder, ticket, finished },
+            finish: Finish { settings, read_test, data, best_column, folder, ticket, finished },
             board,
             inputs,
             local_ticket: credentials.ticket(local),
@@ -151,7 +156,7 @@ impl Coordinator {
     }
 }
 
-fn offer(settings: &Settings, data: TrainingData) -> Offer {
+fn offer(settings: &Resolved, data: TrainingData) -> Offer {
     let whole = Progress::over(&data.byte_parts());
     let welcome = Welcome {
         settings: serde_json::to_string(&settings.for_trials()).expect("settings fit in JSON"),
@@ -167,12 +172,10 @@ fn offer(settings: &Settings, data: TrainingData) -> Offer {
 fn resume(
     store: &Store,
     folder: &Folder,
-    settings: &mut Settings,
+    settings: &Settings,
     offer: &Offer,
 ) -> Result<(Search, Identity), Error> {
     let (stored, records) = (store.identity()?, store.records()?);
-    let first_horizon = stored.as_ref().and_then(Identity::bso_horizon);
-    settings.search.bso_horizon.get_or_insert(first_horizon.unwrap_or(settings.search.generations));
     let identity = Identity {
         release: offer.expected.release.clone(),
         search_version: SEARCH_VERSION,
@@ -191,14 +194,13 @@ fn resume(
 
 fn worker_command(folder: &Folder) -> Result<String, Error> {
     let path = std::path::absolute(folder.file(folder::JOIN))?;
-    let path = path.to_string_lossy();
-    let command = shlex::try_join(["dbso", "worker", "--join", &printable(&path)]);
-    Ok(command.expect("printable text has no NUL"))
+    Ok(format!("dbso worker --join {}", shell_word(&path.to_string_lossy())))
 }
 
 /// What is done once the winner is trained.
 struct Finish {
-    settings: Settings,
+    settings: Resolved,
+    read_test: ReadTest,
     data: Arc<TrainingData>,
     best_column: Option<Column>,
     folder: Arc<Folder>,
@@ -243,7 +245,9 @@ impl Finish {
     }
 
     fn test(&self, model: &[u8]) -> Result<Option<Evaluation>, Box<dyn std::error::Error>> {
-        let Some(rows) = read_test(&self.settings, &self.data.encoder)? else { return Ok(None) };
+        let Some(rows) = (self.read_test)(&self.settings, &self.data.encoder)? else {
+            return Ok(None);
+        };
         Ok(Some(evaluate(&Model::from_bytes(model)?, &rows)?))
     }
 }

@@ -2,17 +2,15 @@
 //! the split.
 
 pub mod dataset;
-pub mod demo;
 pub mod encoder;
 mod error;
-pub mod fetch;
 mod known;
 pub mod scale;
 pub mod table;
 
 pub use dataset::{
     BestColumn, Inspection, LabelledRows, Prepared, Split, TrainingData, UNLABELLED, UNTYPED,
-    inspect, prepare, read_labelled, read_test,
+    inspect, prepare, prepare_from, read_labelled, read_test,
 };
 pub use encoder::{Column, Decoder, Encoder, Values};
 pub use error::DataError;

@@ -21,7 +21,6 @@
 //! streams, as `dbso detect` does.
 
 mod calibration;
-mod compare;
 mod detector;
 mod evaluation;
 mod fingerprint;
@@ -40,10 +39,11 @@ mod training;
 mod trial;
 
 pub use calibration::BudgetError;
-pub use compare::{CompareError, Comparison, Curve, Entry, compare};
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
 pub use detector::{Assessment, Detector, Source};
-pub use evaluation::{Evaluation, EvaluationError, Fault, FaultFigures, TypeFigures, evaluate};
+pub use evaluation::{
+    Bench, Evaluation, EvaluationError, Fault, FaultFigures, TypeFigures, evaluate, percent,
+};
 pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 pub use metrics::{Confusion, Rates};
 pub use model::{CalibrationError, Model};

@@ -7,18 +7,18 @@ use std::time::{Duration, Instant};
 use dbso_common::random::stream;
 use rand::RngExt;
 
-use crate::harness::{DEADLINE, Process, Site};
-use crate::resuming::logged_trials;
+use super::resuming::logged_trials;
+use crate::support::{DEADLINE, Folder, Process};
 
 const OPTIONS: &str = "--demo --generations 7 --overlap 1 --set cluster.worker_timeout=3";
 
 /// `DBSO_CHAOS_ROUNDS` sets how many searches are run.
 #[test]
 fn random_sigkill_and_sigstop_change_no_result() {
-    let calm = Site::new();
+    let calm = Folder::for_search();
     calm.search(OPTIONS).succeeds();
     for round in 0..std::env::var("DBSO_CHAOS_ROUNDS").map_or(1, |count| count.parse().unwrap()) {
-        let site = Site::new();
+        let site = Folder::for_search();
         let blows = survive(&site, round);
         println!("round {round}: {blows} blows");
         assert!(blows >= 3);
@@ -27,16 +27,16 @@ fn random_sigkill_and_sigstop_change_no_result() {
 }
 
 /// Process 0 is the coordinator. Returns the number of signals that were dealt.
-fn survive(site: &Site, seed: u64) -> u64 {
+fn survive(site: &Folder, seed: u64) -> u64 {
     let start = |index: usize| match index {
-        0 => site.dbso(&format!("coordinator --config quick.toml {OPTIONS}")),
+        0 => site.start(&format!("coordinator --config quick.toml {OPTIONS}")),
         _ => site.worker(&format!("w{index}")),
     };
     let (mut processes, mut frozen) = ([0, 1, 2, 3].map(start), [false; 4]);
     let (random, started) = (&mut stream(seed, "chaos", &[]), Instant::now());
     let mut stored = BTreeSet::new();
     let mut bury = |coordinator: &Process| {
-        logged_trials(coordinator)
+        logged_trials(&coordinator.log())
             .into_iter()
             .for_each(|trial| assert!(stored.insert(trial), "a stored trial ran again"));
     };

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use dbso_proto::Ticket;
 
-use crate::harness::{BASELINE, Site};
-use crate::stand_in::ticket;
+use super::stand_in::ticket;
+use crate::cluster::site::BASELINE;
+use crate::support::Folder;
 
 /// 10 MB once encoded.
 fn wide_table() -> String {
@@ -41,7 +42,7 @@ fn trickle(mut from: &TcpStream, mut to: &TcpStream, total: &AtomicUsize) {
 #[test]
 fn large_data_crosses_a_slow_link_once_and_starves_no_heartbeat() {
     static PASSED: AtomicUsize = AtomicUsize::new(0);
-    let site = Site::new();
+    let site = Folder::for_search();
     site.write("wide.csv", wide_table());
     let options = "--train wide.csv --population 2 --generations 0 --set cluster.worker_timeout=3";
     let coordinator = site.coordinator(options);
@@ -59,9 +60,9 @@ fn large_data_crosses_a_slow_link_once_and_starves_no_heartbeat() {
             });
         }
     });
-    let worker = site.dbso("worker --join slow.toml --slots 2").succeeds();
-    worker.logs("the download broke off");
-    assert!(!coordinator.succeeds().log().contains("worker lost"));
+    let worker = site.start("worker --join slow.toml --slots 2").succeeds();
+    worker.logged("the download broke off");
+    assert!(!coordinator.succeeds().log.contains("worker lost"));
     let passed = PASSED.load(Ordering::Relaxed);
     assert!((10_000_000..14_000_000).contains(&passed), "{passed}");
     site.search(&format!("{options} --out local")).succeeds();
@@ -115,7 +116,7 @@ fn shell(command: &str) {
 #[test]
 #[ignore = "needs root, iproute2 and nftables"]
 fn a_partition_and_packet_loss_change_no_result() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let hosts @ [head, node] = &[Host::new("head"), Host::new("node")];
     head.run(&format!("ip link add cable type veth peer name cable netns {}", node.0));
     for (host, number) in hosts.iter().zip(1..) {
@@ -123,7 +124,7 @@ fn a_partition_and_packet_loss_change_no_result() {
         host.run("ip link set cable up");
         host.lose(10);
     }
-    let start = |host: &Host, arguments| site.spawn(&mut site.command(&host.wrapper(), arguments));
+    let start = |host: &Host, arguments| site.spawn(&mut site.wrapped(&host.wrapper(), arguments));
     let coordinator = start(
         head,
         "coordinator --demo --config quick.toml --listen 0.0.0.0:7400 --advertise 10.77.0.1 \
@@ -140,7 +141,7 @@ fn a_partition_and_packet_loss_change_no_result() {
     coordinator.logs_times("stopped answering", before.0 + 1);
     worker.logs_times("lost the coordinator", before.1 + 1);
     hosts.iter().for_each(|host| host.lose(10));
-    coordinator.succeeds().logs("lost its worker and will run again");
+    coordinator.succeeds().logged("lost its worker and will run again");
     worker.succeeds();
     site.assert_results(&BASELINE);
 }

@@ -5,19 +5,20 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use dbso_data::demo::Part;
+use dbso::demo::Part;
 
-use crate::harness::{BASELINE, Process, Site};
+use crate::cluster::site::BASELINE;
+use crate::support::Folder;
 
-/// The trials whose results `coordinator` has logged, which it does only once they are stored.
-pub fn logged_trials(coordinator: &Process) -> BTreeSet<String> {
+/// The trials whose results are in a coordinator's `log`, where they come only once they are stored.
+pub fn logged_trials(log: &str) -> BTreeSet<String> {
     let number = |line: &str| Some(line.split_once(" trial=")?.1.split_once(' ')?.0.to_owned());
-    coordinator.log().lines().filter_map(number).collect()
+    log.lines().filter_map(number).collect()
 }
 
 #[test]
 fn after_sigkill_no_stored_trial_runs_again_and_workers_come_back_by_themselves() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let (first, worker) = (site.coordinator("--demo"), site.worker("loyal"));
     let join_file = site.read("run/join.toml");
     first.logs("generation ended");
@@ -26,27 +27,27 @@ fn after_sigkill_no_stored_trial_runs_again_and_workers_come_back_by_themselves(
     let second = site.coordinator("--demo");
     assert_eq!(site.read("run/join.toml"), join_file);
     let second = second.succeeds();
-    assert!(logged_trials(&first).is_disjoint(&logged_trials(&second)), "{}", second.log());
-    assert_eq!(worker.succeeds().log().matches("fetching the data").count(), 1);
+    assert!(logged_trials(&first.log()).is_disjoint(&logged_trials(&second.log)), "{}", second.log);
+    assert_eq!(worker.succeeds().log.matches("fetching the data").count(), 1);
     site.assert_results(&BASELINE);
 }
 
 #[test]
 fn a_finished_run_needs_no_worker_and_more_generations_extend_it() {
-    let site = Site::new();
+    let site = Folder::for_search();
     site.search("--demo --generations 1").succeeds();
     let short = site.results("run");
     fs::remove_file(site.path("run/model.safetensors")).unwrap();
     site.coordinator("--demo --generations 1").succeeds();
     site.assert_results(&short);
-    assert_eq!(logged_trials(&site.search("--demo").succeeds()).len(), 6);
+    assert_eq!(logged_trials(&site.search("--demo").succeeds().log).len(), 6);
     site.assert_results(&BASELINE);
     assert!(site.read("run/config.toml").contains("bso_horizon = 1"));
 }
 
 #[test]
 fn other_data_or_settings_are_refused_by_name_and_change_nothing() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let flows = Part::Train.csv();
     let head = |rows| flows.lines().take(rows).collect::<Vec<_>>().join("\n");
     site.write("a.csv", head(3000));
@@ -72,7 +73,7 @@ fn other_data_or_settings_are_refused_by_name_and_change_nothing() {
 
 #[test]
 fn a_test_file_that_goes_missing_costs_no_training() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let [train, test] = [Part::Train, Part::Test].map(Part::csv);
     site.write("train.csv", train);
     site.write("test.csv", &test);
@@ -89,7 +90,7 @@ fn a_test_file_that_goes_missing_costs_no_training() {
 
 #[test]
 fn a_second_coordinator_on_the_same_folder_is_refused() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let _first = site.coordinator("--demo");
     let join_file = site.read("run/join.toml");
     site.search("--demo").fails("another coordinator is running on run");
@@ -98,7 +99,7 @@ fn a_second_coordinator_on_the_same_folder_is_refused() {
 
 #[test]
 fn a_damaged_store_is_reported_and_left_untouched() {
-    let site = Site::new();
+    let site = Folder::for_search();
     site.search("--demo --generations 0").succeeds();
     let sound = fs::read(site.path("run/run.sqlite")).unwrap();
     let mut overwritten = sound.clone();
@@ -127,7 +128,7 @@ impl Drop for SmallDisk {
 #[test]
 #[ignore = "needs root, to mount a file system"]
 fn a_full_disk_stops_the_search_and_loses_nothing() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let disk = SmallDisk(site.path("run"));
     fs::create_dir(&disk.0).unwrap();
     let mount =
@@ -144,6 +145,6 @@ fn a_full_disk_stops_the_search_and_loses_nothing() {
 
     fs::remove_file(site.path("run/ballast")).unwrap();
     let second = site.coordinator("--demo").succeeds();
-    assert!(logged_trials(&first).is_disjoint(&logged_trials(&second)));
+    assert!(logged_trials(&first.log).is_disjoint(&logged_trials(&second.log)));
     site.assert_results(&BASELINE);
 }

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use dbso_sdae::InstructionSet;
 use serde_json::Value;
 
-use crate::harness::{BASELINE, Site, TRIALS};
+use crate::cluster::site::{BASELINE, TRIALS};
+use crate::support::Folder;
 
 #[test]
 fn three_workers_on_any_mix_of_instruction_sets_give_the_results_of_one() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let sets: Vec<_> = InstructionSet::available().into_iter().collect();
     let start = |number: usize| {
         let mut command =
-            site.command("", &format!("worker --join run/join.toml --slots 1 --name w{number}"));
+            site.command(&format!("worker --join run/join.toml --slots 1 --name w{number}"));
         let worker = site.spawn(command.env("DBSO_SIMD", sets[number % sets.len()].to_string()));
         worker.logs("waiting up to 600 s");
         worker
@@ -35,7 +36,7 @@ fn three_workers_on_any_mix_of_instruction_sets_give_the_results_of_one() {
 
 #[test]
 fn the_run_folder_is_complete_and_its_config_repeats_the_run() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let search = site.search("--demo --slots 3").succeeds();
     site.assert_results(&BASELINE);
     let files = std::fs::read_dir(site.path("run")).unwrap();
@@ -54,30 +55,30 @@ fn the_run_folder_is_complete_and_its_config_repeats_the_run() {
     assert_eq!(summary["best"]["fitness"], highest);
     assert!(summary["test"]["accuracy"].as_f64().unwrap() > 0.7);
     for text in ["Winner [", "simulated", "best single column", "run/model.safetensors"] {
-        assert!(search.output().contains(text), "{text}");
+        assert!(search.out.contains(text), "{text}");
     }
 
-    site.write("flows.csv", dbso_data::demo::Part::Test.csv());
-    let evaluate = site.dbso("evaluate run/model.safetensors flows.csv --json").succeeds();
-    assert_eq!(serde_json::from_str::<Value>(&evaluate.output()).unwrap(), summary["test"]);
+    site.write("flows.csv", dbso::demo::Part::Test.csv());
+    let evaluate = site.start("evaluate run/model.safetensors flows.csv --json").succeeds();
+    assert_eq!(serde_json::from_str::<Value>(&evaluate.out).unwrap(), summary["test"]);
 
-    site.dbso("search --config run/config.toml --out again").succeeds();
+    site.start("search --config run/config.toml --out again").succeeds();
     assert!(site.results("again") == *BASELINE);
     assert_eq!(site.read("again/summary.json"), site.read("run/summary.json"));
 }
 
 #[test]
 fn the_json_log_is_enough_to_follow_a_run() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let search =
         site.search("--demo --recipe paper --strategy bso --log-format json --json").succeeds();
     let log: Vec<Value> =
-        search.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        search.log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let count = |message: &str, fields: &str| {
         let complete = |line: &&Value| fields.split(' ').all(|field| !line[field].is_null());
         log.iter().filter(|line| line["message"] == message).filter(complete).count()
     };
-    let summary: Value = serde_json::from_str(&search.output()).unwrap();
+    let summary: Value = serde_json::from_str(&search.out).unwrap();
     assert_eq!(count("worker joined", "worker slots instruction_set"), 1);
     assert_eq!(count("trial finished", "trial individual ac_clean ac_noise fitness"), TRIALS);
     assert_eq!(count("trial finished", "worker seconds"), summary["trained"]);
@@ -87,7 +88,7 @@ fn the_json_log_is_enough_to_follow_a_run() {
 
 #[test]
 fn bad_input_is_named_before_any_trial() {
-    let site = Site::new();
+    let site = Folder::for_search();
     for (options, cause) in [
         ("--demo --population 1", "search.population"),
         ("--demo --slots 0", "cluster.slots"),
@@ -100,7 +101,7 @@ fn bad_input_is_named_before_any_trial() {
         site.search(options).fails(cause);
         assert!(!site.path("run").exists(), "{options}");
     }
-    site.dbso("search --train missing.csv").fails("--out");
+    site.start("search --train missing.csv").fails("--out");
     site.write("model.safetensors", "precious");
     site.search("--demo --out .").fails("would be overwritten");
     assert_eq!(site.read("model.safetensors"), "precious");
@@ -108,10 +109,10 @@ fn bad_input_is_named_before_any_trial() {
 
 #[test]
 fn a_search_outlives_its_log() {
-    let site = Site::new();
-    let mut command = site.command("", "search --demo --config quick.toml");
+    let site = Folder::for_search();
+    let mut command = site.command("search --demo --config quick.toml");
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert!(command.current_dir(site.path("")).stderr(writer).output().unwrap().status.success());
+    assert!(command.stderr(writer).output().unwrap().status.success());
     site.assert_results(&BASELINE);
 }

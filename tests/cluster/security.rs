@@ -8,12 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use dbso_proto::wire::{FetchRequest, Hello};
 use dbso_proto::{Credentials, Link, LinkError, Ticket, dial};
 
-use crate::harness::{BASELINE, DEADLINE, Site};
-use crate::stand_in::{hello, run, ticket};
+use super::stand_in::{hello, run, ticket};
+use crate::cluster::site::BASELINE;
+use crate::support::{DEADLINE, Folder};
 
 #[test]
 fn a_wrong_secret_gets_no_data_and_a_wrong_coordinator_is_refused() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let right = ticket(&site);
     assert!(right.address.starts_with("127.0.0.1:"));
@@ -24,7 +25,7 @@ fn a_wrong_secret_gets_no_data_and_a_wrong_coordinator_is_refused() {
         [(&wrong_secret, "wrong secret"), (&wrong_certificate, "is not the coordinator")]
     {
         ticket.write(&site.path("wrong.toml")).unwrap();
-        assert!(!site.dbso("worker --join wrong.toml").fails(error).log().contains("waiting"));
+        assert!(!site.start("worker --join wrong.toml").fails(error).log.contains("waiting"));
     }
     assert!(!coordinator.log().contains("worker joined"));
 
@@ -39,7 +40,7 @@ fn a_wrong_secret_gets_no_data_and_a_wrong_coordinator_is_refused() {
 
 #[test]
 fn a_worker_of_another_version_or_arithmetic_is_turned_away() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let sound = || hello("odd", 1);
     for (hello, reason) in [
@@ -61,17 +62,14 @@ fn a_worker_of_another_version_or_arithmetic_is_turned_away() {
 
 #[test]
 fn secrets_stay_in_their_private_files() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let (coordinator, worker) = (site.coordinator("--demo"), site.worker("w"));
     let (coordinator, worker) = (coordinator.succeeds(), worker.succeeds());
     let credentials = Credentials::read(&site.path("run/credentials.toml")).unwrap();
     let secrets =
         [credentials.secret.reveal(), credentials.dashboard_token.reveal(), "PRIVATE KEY"];
     let holds = |text: &str| secrets.map(|secret| text.contains(secret));
-    assert_eq!(
-        holds(&[coordinator.log(), coordinator.output(), worker.log()].concat()),
-        [false; 3]
-    );
+    assert_eq!(holds(&[coordinator.log, coordinator.out, worker.log].concat()), [false; 3]);
     for file in fs::read_dir(site.path("run")).unwrap().map(Result::unwrap) {
         let expected = match file.file_name().to_str().unwrap() {
             "credentials.toml" => [true; 3],
@@ -91,14 +89,14 @@ fn secrets_stay_in_their_private_files() {
 
 #[test]
 fn credentials_made_ahead_of_time_serve_both_sides() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let create = || {
-        site.dbso(&format!("credentials --advertise localhost:{} --out secrets", address.port()))
+        site.start(&format!("credentials --advertise localhost:{} --out secrets", address.port()))
     };
     create().succeeds();
     create().fails("would be overwritten");
-    let worker = site.dbso("worker --join secrets/join.toml");
+    let worker = site.start("worker --join secrets/join.toml");
     site.coordinator(&format!("--demo --credentials secrets/credentials.toml --listen {address}"))
         .succeeds();
     worker.succeeds();
@@ -108,7 +106,7 @@ fn credentials_made_ahead_of_time_serve_both_sides() {
 
 #[test]
 fn idle_strangers_are_shut_out_and_keep_no_worker_from_joining() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let connect = |_| TcpStream::connect(ticket(&site).address).unwrap();
     let mut strangers: Vec<_> = (0..200).map(connect).collect();

@@ -8,7 +8,7 @@ use dbso_proto::{Link, LinkError, Ticket};
 use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 use tokio::runtime::Runtime;
 
-use crate::harness::{DEADLINE, Site};
+use crate::support::{DEADLINE, Folder};
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
@@ -22,7 +22,7 @@ pub fn hello(name: &str, slots: usize) -> Hello {
     Hello::new(name, slots, (ARITHMETIC_VERSION, &arithmetic_fingerprint()), "none")
 }
 
-pub fn ticket(site: &Site) -> Ticket {
+pub fn ticket(site: &Folder) -> Ticket {
     Ticket::read(&site.path("run/join.toml")).unwrap()
 }
 
@@ -30,7 +30,7 @@ pub fn ticket(site: &Site) -> Ticket {
 pub struct StandIn(Link);
 
 impl StandIn {
-    pub fn join(site: &Site, name: &str, slots: usize) -> Self {
+    pub fn join(site: &Folder, name: &str, slots: usize) -> Self {
         let stand_in = Self(run(Link::open(&ticket(site), hello(name, slots))).unwrap().0);
         stand_in.send(from_worker::Kind::Ready(Empty {}).into());
         stand_in

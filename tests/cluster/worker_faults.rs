@@ -5,8 +5,9 @@ use dbso_proto::wire::report::Ending;
 use dbso_proto::wire::{FromWorker, Start, to_worker};
 use dbso_proto::{LinkError, MESSAGE_LIMIT};
 
-use crate::harness::{BASELINE, Process, Site};
-use crate::stand_in::StandIn;
+use super::stand_in::StandIn;
+use crate::cluster::site::BASELINE;
+use crate::support::{Folder, Process};
 
 fn made_up(fitness: f64) -> Outcome {
     Outcome::Finished(Scores::new(fitness, fitness, 0.5))
@@ -14,9 +15,9 @@ fn made_up(fitness: f64) -> Outcome {
 
 /// Lets a sound worker finish the search, which must end as if nothing had happened.
 #[track_caller]
-fn rescue(site: &Site, coordinator: Process) -> String {
+fn rescue(site: &Folder, coordinator: Process) -> String {
     let _rescuer = site.worker("rescuer");
-    let log = coordinator.succeeds().log();
+    let log = coordinator.succeeds().log;
     site.assert_results(&BASELINE);
     log
 }
@@ -24,7 +25,7 @@ fn rescue(site: &Site, coordinator: Process) -> String {
 #[test]
 fn the_trial_of_a_killed_or_frozen_worker_goes_to_another() {
     for (signal, symptom) in [("KILL", "its connection broke"), ("STOP", "it stopped answering")] {
-        let site = Site::new();
+        let site = Folder::for_search();
         let coordinator = site.coordinator("--demo --set cluster.worker_timeout=3");
         let victim = site.worker("victim");
         coordinator.logs("trial finished");
@@ -36,7 +37,7 @@ fn the_trial_of_a_killed_or_frozen_worker_goes_to_another() {
 
 #[test]
 fn a_hung_trial_is_overtaken_and_a_late_answer_that_disagrees_names_both_workers() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let mut stuck = StandIn::join(&site, "stuck", 1);
     let order = stuck.order().unwrap();
@@ -46,7 +47,7 @@ fn a_hung_trial_is_overtaken_and_a_late_answer_that_disagrees_names_both_workers
     stuck.report(order, made_up(1.0));
     coordinator.logs("disagree");
     drop(stuck);
-    let log = coordinator.succeeds().log();
+    let log = coordinator.succeeds().log;
     let lines: Vec<_> = log.lines().filter(|line| line.contains("disagree")).collect();
     assert!(
         lines.len() == 1 && lines[0].contains("\"sound\"") && lines[0].contains("\"stuck\""),
@@ -57,7 +58,7 @@ fn a_hung_trial_is_overtaken_and_a_late_answer_that_disagrees_names_both_workers
 
 #[test]
 fn a_worker_that_panics_on_everything_spoils_no_result() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let mut broken = StandIn::join(&site, "broken", 2);
     let _sound = site.worker("sound");
@@ -66,13 +67,13 @@ fn a_worker_that_panics_on_everything_spoils_no_result() {
         broken.report(order, Ending::Panicked("bad memory".into()));
     }
     drop(broken);
-    coordinator.succeeds().logs("panicked and will run again: bad memory");
+    coordinator.succeeds().logged("panicked and will run again: bad memory");
     site.assert_results(&BASELINE);
 }
 
 #[test]
 fn a_failed_trial_ranks_last_with_its_reason_and_the_search_goes_on() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let mut first = StandIn::join(&site, "=cmd()\n", 1);
     let order = first.order().unwrap();
@@ -89,7 +90,7 @@ fn a_failed_trial_ranks_last_with_its_reason_and_the_search_goes_on() {
 
 #[test]
 fn if_every_trial_fails_the_search_stops_and_says_why() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo --generations 100");
     let mut only = StandIn::join(&site, "only", 6);
     while let Some(order) = only.order() {
@@ -102,7 +103,7 @@ fn if_every_trial_fails_the_search_stops_and_says_why() {
 
 #[test]
 fn a_trial_that_keeps_losing_workers_stops_the_search_by_name_and_it_resumes() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let lose = |losses| {
         let order = StandIn::join(&site, "doomed", 1).order().unwrap();
@@ -110,14 +111,14 @@ fn a_trial_that_keeps_losing_workers_stops_the_search_by_name_and_it_resumes() {
         order.individual().unwrap()
     };
     let killer = (1..=5).map(lose).last().unwrap();
-    coordinator.fails(&format!("{killer} has lost 5 workers")).logs("will run alone");
+    coordinator.fails(&format!("{killer} has lost 5 workers")).logged("will run alone");
     site.search("--demo").succeeds();
     site.assert_results(&BASELINE);
 }
 
 #[test]
 fn a_worker_that_returns_nonsense_is_dismissed() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
     let report = |ending: Ending| {
         move |order: Start| vec![FromWorker::report(order.attempt, ending.clone())]

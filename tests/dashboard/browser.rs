@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::Site;
+use crate::support::Folder;
 
 const MARKUP: &str = "</script><img src=x onerror=document.title=1>";
 const AS_TEXT: &str = "&lt;/script&gt;&lt;img src=x onerror=document.title=1&gt;";
@@ -18,7 +18,7 @@ const PROBE: &str = r##"<script>
 </script>"##;
 
 /// The page at `address` without its scripts, after they have run for five virtual seconds.
-fn rendered(site: &Site, address: &str) -> String {
+fn rendered(site: &Folder, address: &str) -> String {
     let mut chromium = Command::new("chromium");
     chromium.args([
         "--headless",
@@ -32,8 +32,8 @@ fn rendered(site: &Site, address: &str) -> String {
         "--virtual-time-budget=5000",
     ]);
     let browser = site.spawn(chromium.args(["--dump-dom", address])).succeeds();
-    assert!(!browser.log().contains("CONSOLE"), "{}", browser.log());
-    let page = browser.output().split("<script").next().unwrap().to_owned();
+    assert!(!browser.log.contains("CONSOLE"), "{}", browser.log);
+    let page = browser.out.split("<script").next().unwrap().to_owned();
     assert!(page.contains("<title>dbso search</title>") && !page.contains("<img"), "{page}");
     page
 }
@@ -41,8 +41,8 @@ fn rendered(site: &Site, address: &str) -> String {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_live_page_and_the_report_show_the_run_and_keep_names_as_text() {
-    let site = Site::new();
-    let flows = dbso_data::demo::Part::Train.csv();
+    let site = Folder::for_search();
+    let flows = dbso::demo::Part::Train.csv();
     let (header, rows) = flows.split_once('\n').unwrap();
     let marked = |row: &str| {
         if row.ends_with("normal") { format!("{row}\n") } else { format!("{row}{MARKUP}\n") }

@@ -4,10 +4,10 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
-use crate::harness::{Site, eventually};
+use crate::support::{Folder, eventually};
 
 /// The live page's address and token.
-fn link(site: &Site) -> (String, String) {
+fn link(site: &Folder) -> (String, String) {
     let link = site.read("run/dashboard.url");
     let (address, token) =
         link.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
@@ -27,7 +27,7 @@ fn ask(address: &str, request: &str, bearer: &str) -> (u16, String) {
 
 #[test]
 fn everything_but_the_health_check_needs_the_token_and_is_read_only() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let mut coordinator = site.coordinator("--demo");
     let (address, token) = link(&site);
     assert!(address.starts_with("127.0.0.1:"));
@@ -51,7 +51,7 @@ fn everything_but_the_health_check_needs_the_token_and_is_read_only() {
 #[test]
 #[ignore = "needs promtool"]
 fn the_metrics_pass_promtool() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let search = site.search("--demo --slots 1 --generations 1000");
     search.logs("generation ended");
     let (address, token) = link(&site);

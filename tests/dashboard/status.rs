@@ -2,16 +2,16 @@
 
 use serde_json::Value;
 
-use crate::harness::{Site, TRIALS, eventually};
+use crate::cluster::site::TRIALS;
+use crate::support::{Folder, eventually};
 
-fn status(site: &Site, folders: &str) -> Value {
-    serde_json::from_str(&site.dbso(&format!("status --json {folders}")).succeeds().output())
-        .unwrap()
+fn status(site: &Folder, folders: &str) -> Value {
+    serde_json::from_str(&site.start(&format!("status --json {folders}")).succeeds().out).unwrap()
 }
 
 #[test]
 fn it_follows_a_run_and_notices_when_it_is_killed() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let mut search = site.search("--demo --slots 1 --generations 1000");
     search.logs("generation ended");
     let under_way = || {
@@ -25,14 +25,14 @@ fn it_follows_a_run_and_notices_when_it_is_killed() {
     );
     assert!(running["best"]["fitness"].is_f64() && running["seconds_left"].is_f64());
     search.kill();
-    let noticed = || site.dbso("status run").succeeds().output().find("run: stopped");
+    let noticed = || site.start("status run").succeeds().out.find("run: stopped");
     eventually(|| "the end to be noticed".into(), noticed);
-    site.dbso("status run nowhere").fails("nowhere");
+    site.start("status run nowhere").fails("nowhere");
 }
 
 #[test]
 fn over_several_seeds_it_gives_the_mean_and_spread() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let [a, b] = [1, 2].map(|seed| {
         site.search(&format!("--demo --seed {seed} --out s{seed}")).succeeds();
         site.json(&format!("s{seed}/summary.json"))
@@ -49,12 +49,12 @@ fn over_several_seeds_it_gives_the_mean_and_spread() {
             (figures[name]["sd"].as_f64().unwrap() - (x - y).abs() / 2_f64.sqrt()).abs() < 1e-12
         );
     }
-    assert!(site.dbso("status s1 s2").succeeds().output().contains("mean      sd"));
+    assert!(site.start("status s1 s2").succeeds().out.contains("mean      sd"));
 }
 
 #[test]
 fn the_run_folder_of_release_0_1_opens_for_reading() {
-    let site = Site::new();
+    let site = Folder::for_search();
     let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/coordinator/tests/fixtures/run-0.1");
     std::os::unix::fs::symlink(fixture, site.path("old")).unwrap();
     let old = status(&site, "old");

@@ -1,9 +1,9 @@
 //! Verdicts for whole files.
 
-use dbso_data::demo::Part;
+use dbso::demo::Part;
 use serde_json::json;
 
-use crate::fixtures::*;
+use super::fixtures::*;
 
 #[test]
 fn each_row_gets_one_record_in_order_on_any_number_of_threads() {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use dbso_data::demo::Part;
+use dbso::demo::Part;
 
 use crate::support::Folder;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::fixtures::*;
+use super::fixtures::*;
 use crate::support::Folder;
 
 const SENSORS: [&str; 8] = ["tank", "flow", "pressure", "valve", "pump", "heat", "load", "speed"];
@@ -67,7 +67,7 @@ fn the_classifier_gives_the_likely_type_and_the_guard_says_unknown() {
 #[test]
 fn drift_is_reported_once_with_its_columns_and_not_for_the_training_rows() {
     let folder = demo();
-    folder.write("same.csv", dbso_data::demo::Part::Train.csv());
+    folder.write("same.csv", dbso::demo::Part::Train.csv());
     assert_eq!(drift_warnings(&folder.run("detect m same.csv").log), [""; 0]);
     for (column, value, kind) in
         [("ttl", "", "missing cells in"), ("state", "new", "unknown categories in")]

@@ -6,11 +6,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use crate::fixtures::*;
-use crate::support::Folder;
+use super::fixtures::*;
+use crate::support::{DEADLINE, Folder};
 
 /// Generous, since it only ends a test that has already failed.
-const DEADLINE: Duration = Duration::from_secs(60);
 
 /// A running `detect`, and the verdicts that it gives the demo flows in a file.
 struct Live {

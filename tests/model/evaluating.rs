@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
+use super::{TEST, TRAIN, alerts, demo, json, number, share};
 use crate::support::Folder;
-use crate::{TEST, TRAIN, alerts, demo, json, number, share};
 
 fn with_model(options: &str) -> Folder {
     let folder = demo();

@@ -4,8 +4,8 @@
 use std::fs;
 use std::process::Command;
 
+use super::{TEST, TRAIN, demo, plant};
 use crate::support::{Folder, public_file};
-use crate::{TEST, TRAIN, demo, plant};
 
 /// Holds the export of the model `m` against `detect` on `rows`.
 fn assert_runtimes_agree(folder: &Folder, rows: &str) {

@@ -6,8 +6,8 @@ use std::ops::Range;
 use dbso_common::random::stream;
 use rand::RngExt;
 
+use super::{alerts, json, number, share};
 use crate::support::Folder;
-use crate::{alerts, json, number, share};
 
 const SENSORS: [&str; 8] =
     ["level", "inflow", "outflow", "pressure", "barometer", "volts", "pump", "spare_pump"];

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use super::{alerts, json, number};
 use crate::support::Folder;
-use crate::{alerts, json, number};
 
 const TRAIN: &str = "--recipe paper --train @nsl-kdd/KDDTrain+.txt.gz";
 const TEST: &str = "@nsl-kdd/KDDTest+.txt.gz";

@@ -5,7 +5,7 @@ use std::fs;
 use dbso_sdae::InstructionSet;
 use sha2::{Digest, Sha256};
 
-use crate::{TEST, TRAIN, demo, json, number};
+use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [

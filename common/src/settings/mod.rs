@@ -3,6 +3,7 @@
 
 mod cluster;
 mod data;
+mod resolved;
 mod search;
 mod training;
 
@@ -15,6 +16,7 @@ use toml::{Table, Value};
 
 pub use cluster::*;
 pub use data::*;
+pub use resolved::Resolved;
 pub use search::*;
 pub use training::*;
 
@@ -109,14 +111,6 @@ impl Settings {
     /// The settings as a file that `--config` accepts.
     pub fn to_toml(&self) -> Result<String, SettingsError> {
         toml::to_string(self).map_err(|error| SettingsError(format!("bad setting: {error}")))
-    }
-
-    pub fn for_trials(&self) -> TrialSettings {
-        TrialSettings {
-            seed: self.seed,
-            training: self.training.clone(),
-            fitness: self.fitness.clone(),
-        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::encoder::Decoder;
 use crate::known::KNOWN;
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
-use crate::{DataError, Encoder, demo};
+use crate::{DataError, Encoder};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
 use dbso_common::text::name_key;
@@ -34,17 +34,13 @@ impl LabelledRows {
     }
 }
 
-/// The test file of a run or the demo's test flows, if there are any.
+/// Reads the test rows of a run.
 pub fn read_test(
-    settings: &Settings,
+    input: Input,
     encoder: &Encoder,
-) -> Result<Option<LabelledRows>, DataError> {
-    let input = match &settings.files.test {
-        Some(path) => Input::open(path)?,
-        None if settings.files.demo => demo::Part::Test.input(),
-        None => return Ok(None),
-    };
-    read(input, encoder, &for_test(settings)).map(Some)
+    settings: &Settings,
+) -> Result<LabelledRows, DataError> {
+    read(input, encoder, &for_test(settings))
 }
 
 /// The encoder has the label rule of training, and a test figure never rests on assumed labels.

@@ -20,7 +20,7 @@ mod wire;
 pub use inspection::{ColumnReport, Inspection, Role, TypeCount};
 pub use labelled::{LabelledRows, read_labelled, read_test};
 pub use leak::BestColumn;
-pub use prepare::{Prepared, inspect, prepare};
+pub use prepare::{Prepared, inspect, prepare, prepare_from};
 pub use split::Split;
 
 use crate::Encoder;

@@ -4,44 +4,47 @@ use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
 use super::{BestColumn, Inspection, Split, TrainingData, leak};
 use crate::table::Input;
-use crate::{DataError, Encoder, demo};
-use dbso_common::Settings;
-use dbso_common::settings::{DataSettings, Recipe, SplitKind};
+use crate::{DataError, Encoder};
 use dbso_common::text::quoted;
+use dbso_common::{Resolved, Settings};
 
 pub struct Prepared {
     pub data: TrainingData,
+    pub settings: Resolved,
     /// `None` for data without attacks.
     pub best_column: Option<BestColumn>,
     pub inspection: Inspection,
 }
 
-/// Reads the training files as one table, and fills in the settings that depend on it.
-pub fn prepare(settings: &mut Settings) -> Result<Prepared, DataError> {
-    if settings.files.demo {
-        tracing::info!("the data is simulated: its figures say nothing about real traffic");
-    }
+/// Reads the training files as one table, and resolves the settings for it.
+pub fn prepare(settings: &Settings) -> Result<Prepared, DataError> {
+    prepare_from(open(settings)?, settings)
+}
+
+/// The same for `inputs` in place of the training files.
+pub fn prepare_from(inputs: Vec<Input>, settings: &Settings) -> Result<Prepared, DataError> {
     if let Some(path) = settings.files.test.as_ref().filter(|path| !path.exists()) {
         Input::open(path)?;
     }
-    let table = read(settings)?;
+    let table = RawTable::read(inputs, &settings.data)?;
     let (files, mut inspection) = (table.files.clone(), table.inspection.clone());
     inspection.log(&files);
-    let (data, best_column) = encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
-    check_test_header(settings, &data.encoder)?;
+    let (data, best_column, settings) =
+        encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
+    check_test_header(&settings, &data.encoder)?;
     log_split(&data, best_column.as_ref());
     inspection.inputs = Some(data.encoder.layout().inputs());
     inspection.best_column = best_column.clone();
-    Ok(Prepared { data, best_column, inspection })
+    Ok(Prepared { data, settings, best_column, inspection })
 }
 
 /// What [`prepare`] would make of the training files, and why it would stop, if it would.
 pub fn inspect(settings: &Settings) -> Result<Inspection, DataError> {
-    let mut table = read(settings)?;
+    let mut table = RawTable::read(open(settings)?, &settings.data)?;
     table.count_missing();
     let mut inspection = table.inspection.clone();
-    match encode(table, &mut settings.clone()) {
-        Ok((data, best_column)) => {
+    match encode(table, settings) {
+        Ok((data, best_column, _)) => {
             inspection.inputs = Some(data.encoder.layout().inputs());
             inspection.best_column = best_column;
         }
@@ -50,41 +53,27 @@ pub fn inspect(settings: &Settings) -> Result<Inspection, DataError> {
     Ok(inspection)
 }
 
-fn read(settings: &Settings) -> Result<RawTable, DataError> {
-    let inputs = if settings.files.demo {
-        vec![demo::Part::Train.input()]
-    } else {
-        settings.files.train.iter().map(|path| Input::open(path)).collect::<Result<_, _>>()?
-    };
-    RawTable::read(inputs, &settings.data)
+fn open(settings: &Settings) -> Result<Vec<Input>, DataError> {
+    settings.files.train.iter().map(|path| Input::open(path)).collect()
 }
 
 fn encode(
     table: RawTable,
-    settings: &mut Settings,
-) -> Result<(TrainingData, Option<BestColumn>), String> {
+    settings: &Settings,
+) -> Result<(TrainingData, Option<BestColumn>, Resolved), String> {
     let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } =
         table.labelled()?;
-    let by_time = attack_types.is_empty() || settings.training.window > 1;
-    let kind = *settings.data.split.get_or_insert(if by_time {
-        SplitKind::Time
-    } else {
-        SplitKind::Random
-    });
-    if settings.training.false_alarms.is_some() && settings.data.calibration == 0.0 {
-        // A budget cannot be kept without rows to set the thresholds on.
-        settings.data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
-    }
-    let split = Split::of(&cells, &classes, attack_types.len(), kind, settings);
-    split.check(&classes, settings)?;
-    settings.training.resolve(split.train.len());
+    let (kind, settings) = settings.for_split(!attack_types.is_empty());
+    let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
+    split.check(&classes, &settings)?;
+    let settings = settings.resolve(split.train.len());
     let mut fitted_on = [&split.train[..], &split.spare].concat();
     fitted_on.sort();
     let encoder = Encoder::fit(&columns, &mut cells, &fitted_on, &settings.data, conventions)?;
     let best_column = (!attack_types.is_empty())
         .then(|| leak::best_column(&encoder, &trusted, &cells, &classes, &split))
         .transpose()?;
-    Ok((TrainingData { encoder, cells, classes, attack_types, split }, best_column))
+    Ok((TrainingData { encoder, cells, classes, attack_types, split }, best_column, settings))
 }
 
 fn log_split(data: &TrainingData, best_column: Option<&BestColumn>) {

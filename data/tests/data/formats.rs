@@ -174,12 +174,12 @@ fn several_files_are_one_table() {
         file(table("proto,bytes,rate,label", 150, |row| format!("{},{}", flow(row), label(row))));
     let rest = |row| format!("{},{}", label(row + 150), flow(row + 150));
     let second = file(gzip(table("Label,Proto,Bytes,Rate", ROWS - 150, rest)));
-    let data = prepare(&mut settings(&[first.path(), second.path()], "")).unwrap().data;
+    let data = prepare(&settings(&[first.path(), second.path()], "")).unwrap().data;
     assert!(essence(&data) == essence(&train(whole)));
     let narrow = file("proto,bytes,label\ntcp,1,normal\n");
     for paths in [[first.path(), narrow.path()], [narrow.path(), first.path()]] {
         assert_names(
-            prepare(&mut settings(&paths, "")),
+            prepare(&settings(&paths, "")),
             &["`rate`", "--ignore", paths[1].to_str().unwrap()],
         );
     }
@@ -191,7 +191,7 @@ fn a_wrong_test_file_fails_before_any_training() {
     let with_test = |path: &std::path::Path| {
         let mut settings: Settings = settings(&[training.path()], "");
         settings.files.test = Some(path.to_owned());
-        prepare(&mut settings)
+        prepare(&settings)
     };
     assert_names(with_test(test.path()), &["`bytes`"]);
     assert_names(with_test("no-such-file.csv".as_ref()), &["cannot open no-such-file.csv"]);
@@ -207,7 +207,7 @@ fn a_row_that_cannot_be_read_stops_training_with_its_place() {
     ] {
         let text = file(format!("{}\n{row}\n{}", flows(), flows()));
         let place = format!("{}, line {}", text.path().display(), ROWS + 3);
-        assert_names(prepare(&mut settings(&[text.path()], "")), &[&place, parts[0], parts[1]]);
+        assert_names(prepare(&settings(&[text.path()], "")), &[&place, parts[0], parts[1]]);
     }
 }
 

@@ -70,9 +70,8 @@ fn a_renamed_label_stops_the_run_as_text_and_as_codes() {
         assert_names(try_train(&text, ""), &["`group`", "--ignore", "--keep"]);
         assert!(inspected(&text, "").problem.unwrap().contains("`group`"));
         assert_eq!(try_train(&text, "data.ignore = ['group']").unwrap().cells.width(), 3);
-        let best = prepare(&mut settings(&[file(&text).path()], "data.keep = ['group']"))
-            .unwrap()
-            .best_column;
+        let best =
+            prepare(&settings(&[file(&text).path()], "data.keep = ['group']")).unwrap().best_column;
         assert_eq!(best.map(|best| (best.name, best.accuracy)), Some(("group".to_owned(), 1.0)));
     }
 }

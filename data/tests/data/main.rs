@@ -1,6 +1,5 @@
 //! Reading, labelling, splitting and encoding, through the public interface.
 
-mod fetching;
 mod formats;
 mod labels;
 mod leaks;

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use dbso_common::Settings;
 use dbso_common::settings::SplitKind;
-use dbso_data::{Split, TrainingData, demo, prepare, read_test};
+use dbso_data::{Split, TrainingData, prepare};
 
 use crate::support::*;
 
@@ -53,9 +52,9 @@ fn copies_stay_on_one_side_and_are_capped() {
 #[test]
 fn normal_only_data_is_split_into_blocks_spread_over_the_file() {
     let text = file(many(10_000, |_| "normal"));
-    let mut settings = settings(&[text.path()], "");
-    let split = prepare(&mut settings).unwrap().data.split;
-    assert_eq!(settings.data.split, Some(SplitKind::Time));
+    let prepared = prepare(&settings(&[text.path()], "")).unwrap();
+    let split = prepared.data.split;
+    assert_eq!(prepared.settings.data.split, Some(SplitKind::Time));
     assert_eq!(sides(&split).map(Vec::len), [7000, 2000, 1000, 0]);
     for rows in [&split.validation, &split.calibration] {
         assert!(rows.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 100 == 0));
@@ -92,15 +91,4 @@ fn too_few_rows_are_a_clear_error() {
     );
     assert_names(try_train(flows(), "training.false_alarms = 0.001"), &["calibrate", "1000"]);
     assert_names(try_train(many(ROWS, |_| "attack"), ""), &["no row as normal"]);
-}
-
-#[test]
-fn the_demo_has_mixed_columns_and_a_type_that_only_its_test_flows_have() {
-    let mut settings: Settings = settings(&[], "files.demo = true");
-    let data = prepare(&mut settings).unwrap().data;
-    let test = read_test(&settings, &data.encoder).unwrap().unwrap();
-    assert_eq!((data.cells.rows(), test.cells.rows()), (6000, 3000));
-    assert!(data.encoder.layout().inputs() > data.cells.width());
-    assert!(test.attack_types.iter().any(|name| !data.attack_types.contains(name)));
-    assert!(essence(&train(demo::Part::Train.csv())) == essence(&data));
 }

@@ -64,7 +64,7 @@ pub fn settings(paths: &[&Path], toml: &str) -> Settings {
 }
 
 pub fn try_train(bytes: impl AsRef<[u8]>, toml: &str) -> Result<TrainingData, DataError> {
-    prepare(&mut settings(&[file(bytes).path()], toml)).map(|prepared| prepared.data)
+    prepare(&settings(&[file(bytes).path()], toml)).map(|prepared| prepared.data)
 }
 
 #[track_caller]

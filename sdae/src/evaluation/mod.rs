@@ -6,9 +6,8 @@ mod text;
 use dbso_data::{LabelledRows, UNLABELLED};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use faults::Bench;
-pub use faults::Fault;
-pub(crate) use text::percent;
+pub use faults::{Bench, Fault};
+pub use text::percent;
 
 use crate::Model;
 use crate::metrics::{Confusion, Count, Rates, Tally, roc_auc};

@@ -6,9 +6,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Context;
+use dbso::tables::{prepare, read_test};
 use dbso_common::Settings;
 use dbso_coordinator::{Coordinator, Error, Status};
-use dbso_data::prepare;
 use dbso_worker::{Way, Worker};
 use serde::Serialize;
 use tokio::task::spawn_blocking;
@@ -130,19 +130,17 @@ impl RunOptions {
     }
 }
 
-fn coordinate(mut settings: Settings, local_worker: bool, json: bool) -> anyhow::Result<()> {
+fn coordinate(settings: Settings, local_worker: bool, json: bool) -> anyhow::Result<()> {
     dbso_sdae::instruction_set()?;
     let slots = settings.cluster.slots;
     let summary = runtime::block_on(async {
         let mut stop = pin!(runtime::interruption()?);
-        let reading =
-            spawn_blocking(|| prepare(&mut settings).map(|prepared| (settings, prepared)));
-        let (settings, prepared) = tokio::select! {
+        let reading = spawn_blocking(move || prepare(&settings));
+        let prepared = tokio::select! {
             read = reading => read??,
             () = &mut stop => return Err(Error::Interrupted.into()),
         };
-        dbso_sdae::check_trainable(&prepared.data, &settings.for_trials())?;
-        let coordinator = Coordinator::open(settings, prepared).await?;
+        let coordinator = Coordinator::open(prepared, read_test).await?;
         let (ticket, sha256, data) = coordinator.for_local_worker();
         let worker = async {
             if local_worker {

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use dbso::fetch::{self, NSL_KDD, Source};
 use dbso_common::text::shell_word;
-use dbso_data::fetch::{self, NSL_KDD, Source};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DataSet {

@@ -31,7 +31,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let settings = args.training.settings([layer("files.test", &args.test)?])?;
     std::fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot create the folder {}", args.out.display()))?;
-    let comparison = dbso_sdae::compare(&settings, args.individual)?;
+    let comparison = dbso::compare::compare(&settings, args.individual)?;
     comparison.write(&args.out)?;
     tracing::info!("wrote the tables and charts to {}", args.out.display());
     Ok(write!(std::io::stdout(), "{comparison}")?)

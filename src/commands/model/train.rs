@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use dbso::tables::prepare;
 use dbso_common::{Individual, Scores};
-use dbso_data::prepare;
 use serde::Serialize;
 use tracing::info;
 
@@ -18,7 +18,7 @@ use crate::output;
 )]
 pub struct Args {
     /// Layers, nodes in each, and the masking ratio
-    #[arg(long, value_name = "L,N,V")]
+    #[arg(long, value_name = "L,N,V", default_value_t = Individual::DEFAULT)]
     individual: Individual,
     /// Where to write the model; without it, only the trial's figures are printed
     #[arg(long, value_name = "MODEL")]
@@ -56,8 +56,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Some(out) => output::check_destination(out, &settings.files.train)?,
         None => settings.training.refit = 0.0,
     }
-    let prepared = prepare(&mut settings)?;
-    let trained = dbso_sdae::train(&prepared.data, &settings.for_trials(), args.individual)?;
+    let prepared = prepare(&settings)?;
+    let trained =
+        dbso_sdae::train(&prepared.data, &prepared.settings.for_trials(), args.individual)?;
     if let Some(out) = &args.out {
         trained.model.save(out)?;
         info!("wrote {}", out.display());

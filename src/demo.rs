@@ -7,10 +7,9 @@ use std::f64::consts::TAU;
 use std::fmt::Write;
 use std::io::Cursor;
 
-use rand::RngExt;
-
-use crate::table::Input;
 use dbso_common::random::{self, Stream};
+use dbso_data::table::Input;
+use rand::RngExt;
 
 const HEADER: &str = "time,src_ip,src_port,dst_port,proto,service,state,duration,sent_bytes,\
     received_bytes,sent_packets,received_packets,recent_flows,recent_ports,error_rate,\
@@ -90,7 +89,7 @@ impl Part {
         text
     }
 
-    pub(crate) fn input(self) -> Input {
+    pub fn input(self) -> Input {
         Input::stream("simulated flows", Cursor::new(self.csv()))
     }
 }

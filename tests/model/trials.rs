@@ -2,16 +2,18 @@
 
 use std::sync::atomic::AtomicBool;
 
+use dbso::tables::prepare;
 use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Outcome, Settings};
-use dbso_data::{TrainingData, prepare};
+use dbso_data::TrainingData;
 use dbso_sdae::{Cancelled, run_trial, train, train_model};
 
 fn demo(changes: &str) -> (TrainingData, TrialSettings) {
     let quick = "files.demo = true\ntraining = { pretrain_epochs = 2, finetune_epochs = 16 }";
-    let mut settings =
+    let settings =
         Settings::from_layers([quick, changes].map(|toml| toml.parse().unwrap())).unwrap();
-    (prepare(&mut settings).unwrap().data, settings.for_trials())
+    let prepared = prepare(&settings).unwrap();
+    (prepared.data, prepared.settings.for_trials())
 }
 
 fn individual() -> Individual {

@@ -4,18 +4,23 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
-use dbso_data::DataError;
-use dbso_data::fetch::{self, Source};
-
-use crate::support::assert_names;
+use dbso::fetch::{self, Source};
+use dbso::tables::{prepare, read_test};
+use dbso_common::Settings;
 
 /// The SHA-256 of `abc`.
 const HASH: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 const GOOD: &str = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\nConnection: close\r\n\r\nabc";
 
+#[track_caller]
+fn assert_names(result: anyhow::Result<[PathBuf; 2]>, parts: &[&str]) {
+    let message = result.unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
 /// Fetches two files into `folder` from a server that gives these `answers`, and returns the
 /// outcome with the requests that it got.
-fn fetch(folder: &Path, answers: &[&str]) -> (Result<[PathBuf; 2], DataError>, Vec<String>) {
+fn fetch(folder: &Path, answers: &[&str]) -> (anyhow::Result<[PathBuf; 2]>, Vec<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}/data/", listener.local_addr().unwrap());
     let serve = |answer: &&str| {
@@ -39,7 +44,7 @@ fn both_files_are_saved_and_not_downloaded_twice() {
     let (paths, requests) = fetch(&folder.path().join("new"), &[GOOD; 2]);
     assert_eq!(requests, ["GET /data/train%2B.txt HTTP/1.1", "GET /data/test.txt HTTP/1.1"]);
     assert!(paths.iter().flatten().map(|path| std::fs::read(path).unwrap()).eq([b"abc"; 2]));
-    assert_eq!(fetch(&folder.path().join("new"), &[]).0, paths);
+    assert_eq!(fetch(&folder.path().join("new"), &[]).0.unwrap(), paths.unwrap());
 }
 
 #[test]
@@ -62,4 +67,20 @@ fn a_file_of_the_user_is_never_replaced() {
     std::fs::write(&train, "mine").unwrap();
     assert_names(fetch::demo(folder.path()), &["demo-train.csv", "other content"]);
     assert_eq!(std::fs::read(&train).unwrap(), b"mine");
+}
+
+#[test]
+fn the_demo_has_mixed_columns_and_a_type_that_only_its_test_flows_have() {
+    let mut settings = Settings::from_layers(["files.demo = true".parse().unwrap()]).unwrap();
+    let data = prepare(&settings).unwrap().data;
+    let test = read_test(&settings, &data.encoder).unwrap().unwrap();
+    assert_eq!((data.cells.rows(), test.cells.rows()), (6000, 3000));
+    assert!(data.encoder.layout().inputs() > data.cells.width());
+    assert!(test.attack_types.iter().any(|name| !data.attack_types.contains(name)));
+
+    let folder = tempfile::tempdir().unwrap();
+    let [train, _] = fetch::demo(folder.path()).unwrap();
+    settings.files.demo = false;
+    settings.files.train = vec![train];
+    assert!(prepare(&settings).unwrap().data.byte_parts() == data.byte_parts());
 }

@@ -4,9 +4,8 @@ mod evaluating;
 mod exporting;
 mod plant;
 mod public_data;
-#[path = "../data/support.rs"]
-mod support;
 mod training;
+mod trials;
 
 use serde_json::Value;
 

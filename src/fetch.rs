@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-use ureq::tls::TlsConfig;
-
-use crate::DataError;
-use crate::demo::Part;
+use anyhow::{Context, ensure};
 use dbso_common::atomic_file;
+use sha2::{Digest, Sha256};
+use ureq::tls::{Certificate, TlsConfig};
+
+use crate::demo::Part;
 
 /// Well above the size of any file that is fetched.
 const MOST_BYTES: u64 = 64 << 20;
@@ -34,7 +34,7 @@ pub const NSL_KDD: Source<'static> = Source {
 
 impl Source<'_> {
     /// Puts the training and the test file into `folder`, unless they are there already.
-    pub fn fetch(&self, folder: &Path) -> Result<[PathBuf; 2], DataError> {
+    pub fn fetch(&self, folder: &Path) -> anyhow::Result<[PathBuf; 2]> {
         let [train, test] = self.files;
         let fetch = |(name, hash)| {
             let url = format!(
@@ -49,7 +49,7 @@ impl Source<'_> {
 }
 
 /// Writes the simulated training and test flows into `folder`.
-pub fn demo(folder: &Path) -> Result<[PathBuf; 2], DataError> {
+pub fn demo(folder: &Path) -> anyhow::Result<[PathBuf; 2]> {
     let write = |part: Part| {
         let text = part.csv().into_bytes();
         place(&folder.join(part.file_name()), &sha256(&text), || Ok(text))
@@ -61,27 +61,30 @@ pub fn demo(folder: &Path) -> Result<[PathBuf; 2], DataError> {
 fn place(
     path: &Path,
     hash: &str,
-    content: impl FnOnce() -> Result<Vec<u8>, DataError>,
-) -> Result<PathBuf, DataError> {
-    let failed = |error| DataError::in_file(&path.display().to_string(), error);
-    if !path.exists() {
-        std::fs::create_dir_all(atomic_file::folder_of(path)).map_err(failed)?;
-        atomic_file::write(path, &content()?).map_err(|error| DataError(error.to_string()))?;
-    } else if sha256(&std::fs::read(path).map_err(failed)?) != hash {
-        let path = path.display();
-        return Err(DataError(format!(
-            "{path} exists with other content; move it, or give another --out"
-        )));
+    content: impl FnOnce() -> anyhow::Result<Vec<u8>>,
+) -> anyhow::Result<PathBuf> {
+    let name = path.display();
+    if path.exists() {
+        let found = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        ensure!(
+            sha256(&found) == hash,
+            "{name} exists with other content; move it, or give another --out"
+        );
+    } else {
+        std::fs::create_dir_all(atomic_file::folder_of(path))
+            .with_context(|| format!("cannot create the folder of {name}"))?;
+        atomic_file::write(path, &content()?)?;
     }
     Ok(path.to_owned())
 }
 
-fn download(url: &str, hash: &str) -> Result<Vec<u8>, DataError> {
+fn download(url: &str, hash: &str) -> anyhow::Result<Vec<u8>> {
     tracing::info!("downloading {url}");
     #[allow(deprecated, reason = "the files are public and checked by hash, so secrecy is moot")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().root_certs(authorities().into());
     let agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())
+        .tls_config(tls.unversioned_rustls_crypto_provider(provider).build())
         .timeout_connect(Some(PATIENCE))
         .timeout_per_read(Some(PATIENCE))
         .build()
@@ -89,14 +92,19 @@ fn download(url: &str, hash: &str) -> Result<Vec<u8>, DataError> {
     let bytes = (agent.get(url).call())
         .and_then(|response| response.into_body().with_config().limit(MOST_BYTES).read_to_vec())
         .map_err(|error| {
-            DataError(format!("cannot download {url}: {error}; try again, or give a --mirror"))
+            anyhow::anyhow!("cannot download {url}: {error}; try again, or give a --mirror")
         })?;
-    match sha256(&bytes) {
-        found if found == hash => Ok(bytes),
-        found => Err(DataError(format!(
-            "{url} has the SHA-256 {found}, not {hash}, so it was not saved"
-        ))),
-    }
+    let found = sha256(&bytes);
+    ensure!(found == hash, "{url} has the SHA-256 {found}, not {hash}, so it was not saved");
+    Ok(bytes)
+}
+
+/// The system's authorities, which a proxy or a company's mirror needs, and Mozilla's, since a bare
+/// container has none.
+fn authorities() -> Vec<Certificate<'static>> {
+    let system = rustls_native_certs::load_native_certs().certs;
+    let all = system.iter().chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    all.map(|der| Certificate::from_der(der).to_owned()).collect()
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -2,7 +2,4 @@
 
 mod browser;
 mod endpoints;
-#[expect(dead_code, reason = "the cluster tests use the rest")]
-#[path = "../cluster/harness.rs"]
-mod harness;
 mod status;

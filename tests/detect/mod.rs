@@ -4,5 +4,3 @@ mod files;
 mod fixtures;
 mod reasons;
 mod streams;
-#[path = "../data/support.rs"]
-mod support;

@@ -6,14 +6,14 @@ mod report;
 use std::time::Instant;
 
 use dbso_common::settings::{DataSettings, Recipe, TrainingSettings, TrialSettings};
-use dbso_common::{Individual, Masking, Settings};
-use dbso_data::{DataError, TrainingData, prepare, read_test};
+use dbso_common::{Individual, Masking, Resolved, Settings};
+use dbso_data::{DataError, Prepared, TrainingData};
+use dbso_sdae::{Bench, EvaluationError, Fault, Model, TrainError, train_model};
 use rayon::prelude::*;
 
 pub use report::{Comparison, Curve, Entry};
 
-use crate::evaluation::Bench;
-use crate::{EvaluationError, Fault, Model, TrainError, train_model};
+use crate::tables::{prepare, read_test};
 
 /// The variances of the noise sweep, after 0.
 const VARIANCES: [f64; 7] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7];
@@ -38,7 +38,7 @@ pub enum CompareError {
 
 /// The data as one recipe splits and scales it.
 struct Setup {
-    settings: Settings,
+    settings: Resolved,
     data: TrainingData,
 }
 
@@ -54,7 +54,8 @@ impl Setup {
             settings.training =
                 TrainingSettings { batch, rate, pretrain_epochs, finetune_epochs, ..own.training };
         }
-        Ok(Self { data: prepare(&mut settings)?.data, settings })
+        let Prepared { data, settings, .. } = prepare(&settings)?;
+        Ok(Self { data, settings })
     }
 
     fn train(&self, individual: Individual, change: Change) -> Result<Model, TrainError> {

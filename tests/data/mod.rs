@@ -1,13 +1,14 @@
 //! `dbso inspect` and `dbso fetch`, as whole processes.
 
+mod fetching;
 mod public_data;
-mod support;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
 use serde_json::json;
-use support::Folder;
+
+use crate::support::Folder;
 
 #[test]
 fn the_demo_is_fetched_with_a_command_that_a_shell_can_run() {

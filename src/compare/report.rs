@@ -4,12 +4,11 @@ use std::path::Path;
 use std::{fmt, io};
 
 use dbso_common::{Individual, Masking, atomic_file};
+use dbso_sdae::{Evaluation, FaultFigures, Rates, percent};
 use serde::Serialize;
 
 use super::PAPER_VARIANCE;
 use super::charts::{Line, line_chart};
-use crate::evaluation::percent;
-use crate::{Evaluation, FaultFigures, Rates};
 
 /// One detector's figures on the test rows.
 pub struct Entry {

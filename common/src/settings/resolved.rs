@@ -1,0 +1,55 @@
+//! Settings in which the defaults that depend on the data are filled in.
+
+use std::ops::Deref;
+
+use super::{DataSettings, Recipe, Settings, SplitKind, TrialSettings};
+
+/// The settings in force for one table. They can be read, but no longer changed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resolved(Settings);
+
+impl Settings {
+    /// How a table with or without attacks is split, and the settings that the split follows.
+    pub fn for_split(&self, has_attacks: bool) -> (SplitKind, Self) {
+        let by_time = !has_attacks || self.training.window > 1;
+        let kind =
+            self.data.split.unwrap_or(if by_time { SplitKind::Time } else { SplitKind::Random });
+        let mut data = DataSettings { split: Some(kind), ..self.data.clone() };
+        if self.training.false_alarms.is_some() && data.calibration == 0.0 {
+            // A budget cannot be kept without rows to set the thresholds on.
+            data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
+        }
+        (kind, Self { data, ..self.clone() })
+    }
+
+    /// Fills in the defaults that depend on the number of training rows.
+    pub fn resolve(mut self, training_rows: usize) -> Resolved {
+        self.training.resolve(training_rows);
+        Resolved(self)
+    }
+}
+
+impl Resolved {
+    /// The same for a run that `first` had this many generations, which a later start may raise.
+    pub fn for_run(&self, first: Option<usize>) -> Self {
+        let mut settings = self.0.clone();
+        settings.search.bso_horizon.get_or_insert(first.unwrap_or(self.search.generations));
+        Self(settings)
+    }
+
+    pub fn for_trials(&self) -> TrialSettings {
+        TrialSettings {
+            seed: self.seed,
+            training: self.training.clone(),
+            fitness: self.fitness.clone(),
+        }
+    }
+}
+
+impl Deref for Resolved {
+    type Target = Settings;
+
+    fn deref(&self) -> &Settings {
+        &self.0
+    }
+}

@@ -1,0 +1,8 @@
+//! `dbso` as whole processes. The tests share one binary, which links once.
+
+mod cluster;
+mod dashboard;
+mod data;
+mod detect;
+mod model;
+mod support;
