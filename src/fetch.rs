@@ -17,14 +17,14 @@ const MOST_BYTES: u64 = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A data set's training and test file at one address.
-pub struct Source<'a> {
+pub struct Download<'a> {
     pub address: &'a str,
     /// Each file's name and SHA-256.
     pub files: [(&'a str, &'a str); 2],
 }
 
 /// NSL-KDD by Tavallaee, Bagheri, Lu and Ghorbani (2009), from a pinned commit of a public copy.
-pub const NSL_KDD: Source<'static> = Source {
+pub const NSL_KDD: Download<'static> = Download {
     address: "https://raw.githubusercontent.com/jmnwong/NSL-KDD-Dataset/9d544d0eb9b87d7e2f43ff65733bdb644631d12f",
     files: [
         ("KDDTrain+.txt", "1b86d2f957b33082081bba410fe129b475efebcc13c9014c3f447c8271aadf95"),
@@ -32,9 +32,9 @@ pub const NSL_KDD: Source<'static> = Source {
     ],
 };
 
-impl Source<'_> {
+impl Download<'_> {
     /// Puts the training and the test file into `folder`, unless they are there already.
-    pub fn fetch(&self, folder: &Path) -> anyhow::Result<[PathBuf; 2]> {
+    pub fn fetch(&self, folder: &Path, force: bool) -> anyhow::Result<[PathBuf; 2]> {
         let [train, test] = self.files;
         let fetch = |(name, hash)| {
             let url = format!(
@@ -42,39 +42,40 @@ impl Source<'_> {
                 self.address.trim_end_matches('/'),
                 str::replace(name, '+', "%2B")
             );
-            place(&folder.join(name), hash, || download(&url, hash))
+            place(&folder.join(name), hash, force, || download(&url, hash))
         };
         Ok([fetch(train)?, fetch(test)?])
     }
 }
 
 /// Writes the simulated training and test flows into `folder`.
-pub fn demo(folder: &Path) -> anyhow::Result<[PathBuf; 2]> {
+pub fn demo(folder: &Path, force: bool) -> anyhow::Result<[PathBuf; 2]> {
     let write = |part: Part| {
         let text = part.csv().into_bytes();
-        place(&folder.join(part.file_name()), &sha256(&text), || Ok(text))
+        place(&folder.join(part.file_name()), &sha256(&text), force, || Ok(text))
     };
     Ok([write(Part::Train)?, write(Part::Test)?])
 }
 
-/// Makes `path` a file with this `hash`. It never replaces a file.
+/// Makes `path` a file with this `hash`. Only `force` replaces another file.
 fn place(
     path: &Path,
     hash: &str,
+    force: bool,
     content: impl FnOnce() -> anyhow::Result<Vec<u8>>,
 ) -> anyhow::Result<PathBuf> {
     let name = path.display();
-    if path.exists() {
+    if path.is_file() {
         let found = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-        ensure!(
-            sha256(&found) == hash,
-            "{name} exists with other content; move it, or give another --out"
-        );
-    } else {
-        std::fs::create_dir_all(atomic_file::folder_of(path))
-            .with_context(|| format!("cannot create the folder of {name}"))?;
-        atomic_file::write(path, &content()?)?;
+        if sha256(&found) == hash {
+            return Ok(path.to_owned());
+        }
+        ensure!(force, "{name} exists with other content; give another --out, or add --force");
     }
+    std::fs::create_dir_all(atomic_file::folder_of(path))
+        .with_context(|| format!("cannot create the folder of {name}"))?;
+    atomic_file::check(path)?;
+    atomic_file::write(path, &content()?)?;
     Ok(path.to_owned())
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
+use dbso_common::text::escape_reordering;
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing::Level;
 
@@ -73,12 +74,15 @@ fn drawn_bar() -> Option<&'static ProgressBar> {
     BAR.get().filter(|bar| bar.length().is_some() && !bar.is_finished())
 }
 
-/// Standard error, with the bar taken away during each write.
+/// Standard error, with the bar taken away during each write, and nothing that reorders a line.
 struct AboveBar;
 
 impl Write for AboveBar {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let write = || io::stderr().write(bytes);
+        // Each event comes whole, so no character is cut in two.
+        let text = String::from_utf8_lossy(bytes);
+        let shown = escape_reordering(&text, r"\u");
+        let write = || io::stderr().write_all(shown.as_bytes()).map(|()| bytes.len());
         drawn_bar().map_or_else(write, |bar| bar.suspend(write))
     }
 

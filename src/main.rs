@@ -1,6 +1,7 @@
 //! The `dbso` command line: arguments, wiring and printing.
 
 mod commands;
+mod destination;
 mod logging;
 mod options;
 mod output;

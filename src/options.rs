@@ -141,6 +141,12 @@ pub struct TrainingOptions {
 }
 
 impl TrainingOptions {
+    /// Every file that a command with these `settings` reads.
+    pub fn inputs<'a>(&'a self, settings: &'a Settings) -> Vec<&'a Path> {
+        let files = settings.files.train.iter().chain(&settings.files.test);
+        files.chain(&self.config.config).map(PathBuf::as_path).collect()
+    }
+
     /// The settings in force, with a command's own options as `more` layers on top.
     pub fn settings(&self, more: impl IntoIterator<Item = Table>) -> anyhow::Result<Settings> {
         let own = [

@@ -5,4 +5,5 @@ mod dashboard;
 mod data;
 mod detect;
 mod model;
+mod outputs;
 mod support;

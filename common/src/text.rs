@@ -9,9 +9,30 @@ const LONGEST_QUOTE: usize = 60;
 /// Messages list at most this many values.
 const LONGEST_LIST: usize = 12;
 
+/// Whether `character` makes a terminal or a browser reorder the text around it.
+fn reorders(character: char) -> bool {
+    matches!(
+        character,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    )
+}
+
 /// Whether a terminal would act on `character`, or reorder the line for it, rather than show it.
 fn is_control(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control() || reorders(character) || matches!(character, '\u{2028}' | '\u{2029}')
+}
+
+/// `text` with each right-to-left override and its like written as `prefix` and four hexadecimal
+/// digits. With `\u` as the prefix, JSON keeps its meaning.
+pub fn escape_reordering<'a>(text: &'a str, prefix: &str) -> Cow<'a, str> {
+    if !text.contains(reorders) {
+        return text.into();
+    }
+    let shown = |character: char| match reorders(character) {
+        true => format!("{prefix}{:04x}", u32::from(character)),
+        false => character.to_string(),
+    };
+    text.chars().map(shown).collect::<String>().into()
 }
 
 /// `text` with its control characters written as escapes.

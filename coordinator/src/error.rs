@@ -24,7 +24,7 @@ pub enum Error {
     Busy(PathBuf),
     #[error("{} would be overwritten, and there is no run to resume; choose another --out", .0.display())]
     WouldOverwrite(PathBuf),
-    #[error("{} would be overwritten, which would lock out its workers; choose another --out", .0.display())]
+    #[error("{} would be overwritten, which would lock out its workers; choose another --out, or add --force", .0.display())]
     CredentialsExist(PathBuf),
     #[error(
         "the run store {} is damaged: {}. It is left untouched; restore a copy, or start again \

@@ -82,11 +82,17 @@ impl Folder {
 
 /// Makes credentials ahead of time for a coordinator that workers will reach at `address`.
 /// Returns the coordinator's file and the workers'.
-pub fn create_credentials(folder: &Path, address: &str) -> Result<[PathBuf; 2], Error> {
+pub fn create_credentials(
+    folder: &Path,
+    address: &str,
+    force: bool,
+) -> Result<[PathBuf; 2], Error> {
     if Address::parse(address)?.port.is_none() {
         return Err(Error::Address(address.into(), "HOST:PORT"));
     }
-    all_absent(folder, &[CREDENTIALS, JOIN]).map_err(Error::CredentialsExist)?;
+    if !force {
+        all_absent(folder, &[CREDENTIALS, JOIN]).map_err(Error::CredentialsExist)?;
+    }
     create(folder)?;
     let [private, join] = [CREDENTIALS, JOIN].map(|name| folder.join(name));
     let credentials = Credentials::generate()?;

@@ -53,6 +53,17 @@ fn table<Row: Serialize>(header: &str, rows: impl Iterator<Item = Row>) -> io::R
 }
 
 impl Comparison {
+    /// The files that [`Self::write`] makes, and how each starts.
+    pub const FILES: [(&str, &str); 7] = [
+        ("models.csv", "model,layers,nodes,masking,"),
+        ("noise.csv", "model,variance,"),
+        ("masking.csv", "nodes,masking,accuracy,"),
+        ("noise-accuracy.svg", "<svg"),
+        ("noise-detection.svg", "<svg"),
+        ("noise-false-alarms.svg", "<svg"),
+        ("masking.svg", "<svg"),
+    ];
+
     /// Writes the CSV and SVG files into `folder`.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         const RATES: &str = "accuracy,detection_rate,false_alarm_rate";

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
-use dbso::fetch::{self, Source};
+use dbso::fetch::{self, Download};
 use dbso::tables::{prepare, read_test};
 use dbso_common::Settings;
 
@@ -33,8 +33,8 @@ fn fetch(folder: &Path, answers: &[&str]) -> (anyhow::Result<[PathBuf; 2]>, Vec<
     std::thread::scope(|scope| {
         let server = scope.spawn(|| answers.iter().map(serve).collect());
         let source =
-            Source { address: &address, files: [("train+.txt", HASH), ("test.txt", HASH)] };
-        (source.fetch(folder), server.join().unwrap())
+            Download { address: &address, files: [("train+.txt", HASH), ("test.txt", HASH)] };
+        (source.fetch(folder, false), server.join().unwrap())
     })
 }
 
@@ -61,12 +61,14 @@ fn a_wrong_hash_a_cut_connection_or_a_refusal_leaves_no_file() {
 }
 
 #[test]
-fn a_file_of_the_user_is_never_replaced() {
+fn a_file_of_the_user_is_replaced_only_by_force() {
     let folder = tempfile::tempdir().unwrap();
-    let [train, _] = fetch::demo(folder.path()).unwrap();
+    let [train, _] = fetch::demo(folder.path(), false).unwrap();
     std::fs::write(&train, "mine").unwrap();
-    assert_names(fetch::demo(folder.path()), &["demo-train.csv", "other content"]);
+    assert_names(fetch::demo(folder.path(), false), &["demo-train.csv", "other content"]);
     assert_eq!(std::fs::read(&train).unwrap(), b"mine");
+    fetch::demo(folder.path(), true).unwrap();
+    assert!(std::fs::read(&train).unwrap().starts_with(b"time,"));
 }
 
 #[test]
@@ -79,7 +81,7 @@ fn the_demo_has_mixed_columns_and_a_type_that_only_its_test_flows_have() {
     assert!(test.attack_types.iter().any(|name| !data.attack_types.contains(name)));
 
     let folder = tempfile::tempdir().unwrap();
-    let [train, _] = fetch::demo(folder.path()).unwrap();
+    let [train, _] = fetch::demo(folder.path(), false).unwrap();
     settings.files.demo = false;
     settings.files.train = vec![train];
     assert!(prepare(&settings).unwrap().data.byte_parts() == data.byte_parts());

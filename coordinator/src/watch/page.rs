@@ -1,5 +1,7 @@
 //! The one self-contained page that serves as both the live view and `report.html`.
 
+use dbso_common::text::escape_reordering;
+
 use super::board::Snapshot;
 
 const PAGE: &str = include_str!("../../assets/page.html");
@@ -12,7 +14,9 @@ const SCRIPTS: [&str; 4] = [
 ];
 
 pub fn json(snapshot: &Snapshot) -> String {
-    serde_json::to_string(snapshot).expect("a snapshot fits in JSON")
+    let json = serde_json::to_string(snapshot).expect("a snapshot fits in JSON");
+    // With its backslash doubled, the escape itself is what the page shows.
+    escape_reordering(&json, r"\\u").into_owned()
 }
 
 pub fn render(snapshot: &Snapshot) -> String {

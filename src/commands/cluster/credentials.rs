@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use dbso_coordinator::create_credentials;
 
+use crate::destination::Overwrite;
+
 /// Create a cluster's credentials ahead of time, for an orchestrator to hand out
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -17,11 +19,14 @@ pub struct Credentials {
     /// The folder for credentials.toml and join.toml
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 impl Credentials {
     pub fn run(self) -> anyhow::Result<()> {
-        let [coordinator, workers] = create_credentials(&self.out, &self.advertise)?;
+        let [coordinator, workers] =
+            create_credentials(&self.out, &self.advertise, self.overwrite.force)?;
         tracing::info!(?coordinator, ?workers, "credentials created");
         Ok(())
     }

@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dbso::fetch::{self, NSL_KDD, Source};
+use dbso::fetch::{self, Download, NSL_KDD};
 use dbso_common::text::shell_word;
+
+use crate::destination::Overwrite;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DataSet {
@@ -26,17 +28,20 @@ pub struct Fetch {
     /// Another address that has the same files
     #[arg(long, value_name = "URL")]
     mirror: Option<String>,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 impl Fetch {
     pub fn run(self) -> anyhow::Result<()> {
+        let force = self.overwrite.force;
         let (paths, note) = match self.data_set {
             DataSet::NslKdd => {
                 let address = self.mirror.as_deref().unwrap_or(NSL_KDD.address);
                 let note = "NSL-KDD is by Tavallaee, Bagheri, Lu and Ghorbani (2009): cite them";
-                (Source { address, ..NSL_KDD }.fetch(&self.out)?, note)
+                (Download { address, ..NSL_KDD }.fetch(&self.out, force)?, note)
             }
-            DataSet::Demo => (fetch::demo(&self.out)?, "these flows are simulated"),
+            DataSet::Demo => (fetch::demo(&self.out, force)?, "these flows are simulated"),
         };
         tracing::info!("{note}");
         let [train, test] = paths.map(|path| {

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use dbso_coordinator::model_path;
 use dbso_sdae::Model;
 use tracing::info;
 
+use crate::destination::{Kind, Overwrite};
 use crate::options::LabelOptions;
-use crate::output;
 
 /// Reset a model's thresholds on your own normal traffic
 #[derive(clap::Args)]
@@ -15,7 +17,8 @@ use crate::output;
     after_help = "Example:\n  dbso calibrate model.safetensors quiet-week.log --out ours.safetensors"
 )]
 pub struct Args {
-    /// A model from `search` or `train`
+    /// A model from `search` or `train`, or the run folder that holds it
+    #[arg(value_parser = PathBufValueParser::new().map(model_path))]
     model: PathBuf,
     /// Normal rows, in order. If it has labels, only the rows labelled normal are used
     file: PathBuf,
@@ -29,11 +32,14 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     window: Option<usize>,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     labels: LabelOptions,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    output::check_destination(&args.out, &[&args.file])?;
+    // The model may be calibrated in place, since its networks stay.
+    args.overwrite.check(&args.out, Kind::Model, &[&args.file])?;
     let model = Model::load(&args.model)?;
     let rows = args.labels.read(&args.file, model.encoder())?;
     let read = rows.classes.len();

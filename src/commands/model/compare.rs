@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use dbso::compare::{Comparison, compare};
 use dbso_common::Individual;
 
+use crate::destination::{Kind, Overwrite};
 use crate::options::{TrainingOptions, layer};
 
 /// Run the paper's experiments: its baselines, masking ratios and noise levels
@@ -24,6 +26,8 @@ pub struct Args {
     #[arg(long, value_name = "L,N,V", default_value_t = Individual::PAPER)]
     individual: Individual,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     training: TrainingOptions,
 }
 
@@ -31,7 +35,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let settings = args.training.settings([layer("files.test", &args.test)?])?;
     std::fs::create_dir_all(&args.out)
         .with_context(|| format!("cannot create the folder {}", args.out.display()))?;
-    let comparison = dbso::compare::compare(&settings, args.individual)?;
+    let inputs = args.training.inputs(&settings);
+    for (name, opening) in Comparison::FILES {
+        args.overwrite.check(&args.out.join(name), Kind::Text(opening), &inputs)?;
+    }
+    let comparison = compare(&settings, args.individual)?;
     comparison.write(&args.out)?;
     tracing::info!("wrote the tables and charts to {}", args.out.display());
     Ok(write!(std::io::stdout(), "{comparison}")?)

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use dbso_common::atomic_file;
 use tracing::{info, warn};
 
+use crate::destination::{Kind, Overwrite};
 use crate::options::ModelOptions;
-use crate::output;
 
 /// Write a model as one ONNX graph, from raw columns to score and verdict
 ///
@@ -19,10 +19,12 @@ pub struct Args {
     /// Where to write the graph
     #[arg(long, value_name = "FILE")]
     onnx: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    output::check_destination(&args.onnx, &[&args.model.model])?;
+    args.overwrite.check(&args.onnx, Kind::Onnx, &[&args.model.model])?;
     let model = args.model.load()?;
     atomic_file::write(&args.onnx, &model.to_onnx())?;
     let columns = model.encoder().columns().len();

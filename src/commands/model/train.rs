@@ -8,6 +8,7 @@ use dbso_common::{Individual, Scores};
 use serde::Serialize;
 use tracing::info;
 
+use crate::destination::{Kind, Overwrite};
 use crate::options::TrainingOptions;
 use crate::output;
 
@@ -26,6 +27,8 @@ pub struct Args {
     /// Print the figures as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     training: TrainingOptions,
 }
@@ -50,12 +53,12 @@ impl fmt::Display for Figures {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut settings = args.training.settings([])?;
-    // A run's config.toml may name a test file, which this command has no use for.
-    settings.files.test = None;
     match &args.out {
-        Some(out) => output::check_destination(out, &settings.files.train)?,
+        Some(out) => args.overwrite.check(out, Kind::Model, &args.training.inputs(&settings))?,
         None => settings.training.refit = 0.0,
     }
+    // A run's config.toml may name a test file, which this command has no use for.
+    settings.files.test = None;
     let prepared = prepare(&settings)?;
     let trained =
         dbso_sdae::train(&prepared.data, &prepared.settings.for_trials(), args.individual)?;
