@@ -8,7 +8,7 @@ use anyhow::Context;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use dbso_common::Settings;
 use dbso_coordinator::model_path;
-use dbso_data::{Encoder, LabelledRows, read_labelled};
+use dbso_data::{Encoder, LabelledRows, read_for_testing, read_labelled};
 use dbso_sdae::Model;
 use serde::Serialize;
 use toml::Table;
@@ -41,10 +41,14 @@ pub struct LabelOptions {
     /// The column that tells normal rows from attacks
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
-    /// A label value that means normal (repeatable)
+    /// A label value that means normal; * stands for any text (repeatable)
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     normal: Vec<String>,
+    /// A label value that is neither normal nor an attack; * stands for any text (repeatable)
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unlabelled: Vec<String>,
     /// The column that names each attack's type
     #[arg(long, value_name = "COLUMN")]
     attack_type: Option<String>,
@@ -59,6 +63,17 @@ impl LabelOptions {
     pub fn read(&self, path: &Path, encoder: &Encoder) -> anyhow::Result<LabelledRows> {
         let settings = Settings::from_layers([layer("data", self)?])?;
         Ok(read_labelled(path, encoder, &settings.data)?)
+    }
+
+    /// Reads `path` to test a model, and checks the features for leaks, but for those to `keep`.
+    pub fn read_for_testing(
+        &self,
+        path: &Path,
+        encoder: &Encoder,
+        keep: &[String],
+    ) -> anyhow::Result<LabelledRows> {
+        let settings = Settings::from_layers([layer("data", self)?, layer("data.keep", keep)?])?;
+        Ok(read_for_testing(path, encoder, &settings.data)?)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use wildmatch::WildMatchPattern;
 
 use dbso_common::text::name_key;
 
@@ -17,10 +18,45 @@ pub(crate) struct Known {
     layout: Vec<PublicLayout>,
 }
 
-/// Column names, matched in any spelling.
+/// Texts in which `*` stands for anything.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub(crate) struct Patterns(Vec<(String, WildMatchPattern<'*', '\0'>)>);
+
+impl FromIterator<String> for Patterns {
+    fn from_iter<I: IntoIterator<Item = String>>(texts: I) -> Self {
+        Self(texts.into_iter().map(|text| (text.clone(), WildMatchPattern::new(&text))).collect())
+    }
+}
+
+impl From<Vec<String>> for Patterns {
+    fn from(texts: Vec<String>) -> Self {
+        texts.into_iter().collect()
+    }
+}
+
+impl Patterns {
+    fn position(&self, text: &str) -> Option<usize> {
+        self.0.iter().position(|(_, pattern)| pattern.matches(text))
+    }
+
+    pub fn has(&self, text: &str) -> bool {
+        self.position(text).is_some()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().map(|(text, _)| text)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Patterns for column names, matched in any spelling.
 #[derive(Default, Deserialize)]
 #[serde(from = "Vec<String>")]
-pub(crate) struct Names(Vec<String>);
+pub(crate) struct Names(Patterns);
 
 impl From<Vec<String>> for Names {
     fn from(names: Vec<String>) -> Self {
@@ -30,8 +66,7 @@ impl From<Vec<String>> for Names {
 
 impl Names {
     pub fn position(&self, name: &str) -> Option<usize> {
-        let key = name_key(name);
-        self.0.iter().position(|known| *known == key)
+        self.0.position(&name_key(name))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -45,21 +80,31 @@ pub(crate) struct UsualNames {
     pub label: Names,
     pub attack_type: Names,
     pub possible_label: Names,
+    pub second_label: Names,
     pub source_port: Names,
     pub destination_port: Names,
-    pub address: Names,
+    pub source_address: Names,
+    pub destination_address: Names,
     pub time_stamp: Names,
     pub flow_id: Names,
     pub identifier: Names,
+    pub clock: Names,
+}
+
+impl UsualNames {
+    pub fn is_address(&self, name: &str) -> bool {
+        self.source_address.has(name) || self.destination_address.has(name)
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct UsualValues {
-    pub normal: Vec<String>,
-    pub no: Vec<String>,
-    pub attack: Vec<String>,
-    pub unlabelled: Vec<String>,
+    pub normal: Patterns,
+    pub no: Patterns,
+    pub attack: Patterns,
+    pub attack_name: Patterns,
+    pub unlabelled: Patterns,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +117,11 @@ pub(crate) struct PublicLayout {
     columns: Vec<String>,
     headerless: Option<Headerless>,
     pub label: Option<String>,
+    pub attack_type: Option<String>,
+    /// Values of its label that the usual words do not explain.
+    pub normal: Patterns,
+    pub attack: Patterns,
+    pub unlabelled: Patterns,
     pub categories: Names,
     ignore: Vec<Leak>,
 }

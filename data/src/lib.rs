@@ -10,7 +10,7 @@ pub mod table;
 
 pub use dataset::{
     BestColumn, Inspection, LabelledRows, Prepared, Split, TrainingData, UNLABELLED, UNTYPED,
-    inspect, prepare, prepare_from, read_labelled, read_test,
+    inspect, prepare, prepare_from, read_for_testing, read_labelled, read_test,
 };
 pub use encoder::{Column, Decoder, Encoder, Values};
 pub use error::DataError;

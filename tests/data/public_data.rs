@@ -19,8 +19,8 @@ fn every_file_has_its_published_counts_and_no_leak() {
         ("nsl-kdd/KDDTest+.arff.gz", [9711, 12_833, 0, 41]),
         ("kddcup99/kddcup.data_10_percent.gz", [97_278, 396_743, 0, 41]),
         ("unsw-nb15/UNSW_NB15_testing-set.csv.gz", [37_000, 45_332, 0, 42]),
-        ("cicids2017/cicids_sample_webattacks.csv.gz", [8000, 2180, 0, 78]),
-        ("cicids2017/friday_ddos_head_85col.csv", [299, 0, 0, 79]),
+        ("cicids2017/cicids_sample_webattacks.csv.gz", [8000, 2180, 0, 77]),
+        ("cicids2017/friday_ddos_head_85col.csv", [299, 0, 0, 78]),
         ("zeek/iot23_conn.log.labeled.gz", [1923, 21_222, 0, 15]),
         ("zeek/slips_test9_conn.log", [0, 0, 576, 15]),
         ("batadal/BATADAL_dataset03.csv.gz", [8761, 0, 0, 43]),
@@ -46,7 +46,14 @@ fn the_known_leaks_are_ignored() {
         ("unsw-nb15/UNSW_NB15_testing-set.csv.gz", json!(["id", "attack_cat"])),
         (
             "cicids2017/friday_ddos_head_85col.csv",
-            json!(["Flow ID", "Source IP", "Source Port", "Destination IP", "Timestamp"]),
+            json!([
+                "Flow ID",
+                "Source IP",
+                "Source Port",
+                "Destination IP",
+                "Timestamp",
+                "Fwd Header Length.1"
+            ]),
         ),
         ("batadal/BATADAL_dataset03.csv.gz", json!(["DATETIME"])),
     ] {

@@ -24,8 +24,10 @@ pub enum SplitKind {
 #[serde(deny_unknown_fields)]
 pub struct DataSettings {
     pub label: Option<String>,
-    /// The label values that mean normal.
+    /// The label values that mean normal, in which `*` stands for any text.
     pub normal: Vec<String>,
+    /// The label values that mean no label, beyond the usual placeholders.
+    pub unlabelled: Vec<String>,
     pub attack_type: Option<String>,
     pub ignore: Vec<String>,
     pub keep: Vec<String>,
@@ -57,6 +59,7 @@ impl DataSettings {
         Self {
             label: None,
             normal: Vec::new(),
+            unlabelled: Vec::new(),
             attack_type: None,
             ignore: Vec::new(),
             keep: Vec::new(),

@@ -41,13 +41,14 @@ pub(super) struct Candidate {
 pub(super) struct LabelColumns<'a> {
     pub settings: &'a DataSettings,
     pub trained: Option<&'a LabelRule>,
+    pub layout: Option<&'static PublicLayout>,
     pub candidates: Vec<Candidate>,
     pub rows: usize,
 }
 
 impl<'a> LabelColumns<'a> {
     pub fn new(settings: &'a DataSettings, trained: Option<&'a LabelRule>) -> Self {
-        Self { settings, trained, candidates: Vec::new(), rows: 0 }
+        Self { settings, trained, layout: None, candidates: Vec::new(), rows: 0 }
     }
 
     /// Looks at a column that has not been seen before. Returns whether it is surely no feature.
@@ -56,11 +57,15 @@ impl<'a> LabelColumns<'a> {
         rows: &Rows,
         column: usize,
         survey: &Survey,
-        layout: Option<&PublicLayout>,
+        layout: Option<&'static PublicLayout>,
     ) -> bool {
+        self.layout = self.layout.or(layout);
         let (header, settings, usual) = (rows.header(), self.settings, &KNOWN.names);
         let name = &header.names()[column];
         let is = |other: Option<&String>| other.is_some_and(|o| name_key(o) == name_key(name));
+        let has_vague_name = usual.possible_label.has(name);
+        let is_last = column + 1 == header.names().len();
+        let could_be_label = survey.has_few_codes() || survey.is_whole() && !has_vague_name;
         let claim = if asked(&settings.label, header, column) {
             Claim::Asked
         } else if asked(&settings.attack_type, header, column) {
@@ -73,15 +78,12 @@ impl<'a> LabelColumns<'a> {
             Claim::Layout
         } else if usual.attack_type.has(name)
             || is(self.trained.and_then(|r| r.type_column.as_ref()))
+            || is(layout.and_then(|layout| layout.attack_type.as_ref()))
         {
             Claim::TypeName
-        } else if !survey.has_few_codes() {
-            return false;
-        } else if let Some(rank) = usual.label.position(name) {
+        } else if let Some(rank) = usual.label.position(name).filter(|_| could_be_label) {
             Claim::UsualName(rank)
-        } else if survey.is_text()
-            && (usual.possible_label.has(name) || column + 1 == header.names().len())
-        {
+        } else if survey.is_text() && (has_vague_name || is_last && survey.has_few_codes()) {
             Claim::Possible
         } else {
             return false;

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::flags;
 use super::label_columns::LabelColumns;
 use super::survey::Survey;
 use super::waves::for_each_wave;
 use crate::encoder::Decoder;
-use crate::known::KNOWN;
+use crate::known::{KNOWN, PublicLayout};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
-use crate::{DataError, Encoder};
+use crate::{Column, DataError, Encoder};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
 use dbso_common::text::name_key;
@@ -40,7 +41,7 @@ pub fn read_test(
     encoder: &Encoder,
     settings: &Settings,
 ) -> Result<LabelledRows, DataError> {
-    read(input, encoder, &for_test(settings))
+    read(input, encoder, &for_test(settings), Purpose::Testing)
 }
 
 /// The encoder has the label rule of training, and a test figure never rests on assumed labels.
@@ -73,7 +74,34 @@ pub fn read_labelled(
     encoder: &Encoder,
     settings: &DataSettings,
 ) -> Result<LabelledRows, DataError> {
-    read(Input::open(path)?, encoder, settings)
+    read(Input::open(path)?, encoder, settings, Purpose::Other)
+}
+
+/// As [`read_labelled`], but fails if features give the labels away, which would flatter a model.
+pub fn read_for_testing(
+    path: &Path,
+    encoder: &Encoder,
+    settings: &DataSettings,
+) -> Result<LabelledRows, DataError> {
+    read(Input::open(path)?, encoder, settings, Purpose::Testing)
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    Testing,
+    Other,
+}
+
+/// For each feature, whether neither the user, the layout nor training has shown it to be no leak.
+fn suspects(encoder: &Encoder, keep: &[String], layout: Option<&PublicLayout>) -> Vec<bool> {
+    let is_suspect = |column: &Column| {
+        let mut kept = keep.iter().chain(&encoder.conventions.kept);
+        let was_checked = encoder.attack_share() > 0.0 && !flags::was_constant(column);
+        !(was_checked
+            || kept.any(|name| name_key(name) == name_key(&column.name))
+            || layout.is_some_and(|layout| layout.vouches_for(&column.name)))
+    };
+    encoder.columns().iter().map(is_suspect).collect()
 }
 
 fn open(input: Input, decoder: &Decoder) -> Result<TableReader, DataError> {
@@ -86,6 +114,7 @@ fn read(
     input: Input,
     encoder: &Encoder,
     settings: &DataSettings,
+    purpose: Purpose,
 ) -> Result<LabelledRows, DataError> {
     let decoder = Decoder::new(encoder);
     let mut reader = open(input, &decoder)?;
@@ -111,8 +140,13 @@ fn read(
     if values.is_empty() {
         return Err(DataError::in_file(&file, "there are no rows below the header"));
     }
+    let suspect = suspects(encoder, &settings.keep, labels.layout);
     let labels = labels.resolve(&others.names).map_err(|cause| DataError::in_file(&file, cause))?;
     let cells = Cells::new(encoder.columns().len(), values);
+    if purpose == Purpose::Testing {
+        flags::check(encoder.columns(), &suspect, &cells, &labels.classes)
+            .map_err(|cause| DataError::in_file(&file, cause))?;
+    }
     Ok(LabelledRows { cells, classes: labels.classes, attack_types: labels.attack_types })
 }
 

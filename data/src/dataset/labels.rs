@@ -1,86 +1,44 @@
-//! Decides which column is the label, which of its values are normal, and each attack's type.
+//! Decides which column is the label, and each attack's type.
 
 use std::collections::BTreeSet;
 
-use super::label_columns::{Candidate, Claim, LabelColumns, NO_VALUE};
+use super::label_columns::{Candidate, Claim, LabelColumns};
+use super::label_values::{Meaning, asked_values};
 use super::{UNLABELLED, UNTYPED};
 use crate::encoder::LabelRule;
-use crate::encoder::vocabulary::spelling;
 use crate::known::KNOWN;
-use crate::table::number::Decimal;
-use dbso_common::text::{listed, name_key, quoted};
+use dbso_common::text::{listed, quoted};
 
-/// Different values that a label or attack type may have.
-const MOST_LABEL_VALUES: usize = 1000;
+/// Different values that a label may have, all of which its dictionary tells apart.
+const MOST_LABEL_VALUES: usize = 16_000;
+/// A label with more values than this gives attacks no types.
+const MOST_ATTACK_TYPES: usize = 1000;
 
 pub(super) struct Labels {
     pub classes: Vec<u16>,
     pub attack_types: Vec<String>,
     pub rule: Option<LabelRule>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Meaning {
-    Normal,
-    Attack,
-    Unlabelled,
-}
-
-/// A label value without its dashes, which copies of CICIDS have garbled in several ways.
-fn tidied(value: &str) -> String {
-    let is_dash = |word: &&str| *word == "ï¿1⁄2" || !word.contains(char::is_alphanumeric);
-    let words: Vec<_> = value.split_whitespace().filter(|w| !is_dash(w)).collect();
-    if words.is_empty() { value.to_owned() } else { words.join(" ") }
+    /// Columns such as `type` that agree with the label on every row.
+    pub copies: Vec<String>,
 }
 
 impl Candidate {
-    fn values(&self) -> Vec<String> {
-        self.dictionary.values().iter().map(|value| tidied(value)).collect()
-    }
-
-    /// The values that some row has.
-    fn present(&self) -> BTreeSet<String> {
-        let counted = self.values().into_iter().zip(&self.dictionary.counts);
-        counted.filter(|(_, count)| **count > 0).map(|(value, _)| value).collect()
-    }
-
-    fn check_size(&self) -> Result<(), String> {
-        if self.dictionary.values().len() <= MOST_LABEL_VALUES {
+    fn check_size(&self, most: usize) -> Result<(), String> {
+        if self.dictionary.values().len() <= most {
             return Ok(());
         }
         let name = quoted(&self.name);
-        Err(format!("column {name} has more than {MOST_LABEL_VALUES} values, too many for a label"))
+        Err(format!("column {name} has more than {most} values, too many for a label"))
     }
 
-    /// What each row's value means, if `normal` are the values for normal.
-    fn meanings(&self, normal: &[String]) -> impl Iterator<Item = Meaning> {
-        let zero_is_normal = normal.iter().any(|value| value == "0");
-        let meaning = |value: String| {
-            // Beside 0 for normal, negative codes are the usual mark for rows without a label.
-            let negative = zero_is_normal && value.parse().is_ok_and(|code: f64| code < 0.0);
-            match () {
-                () if normal.contains(&value) => Meaning::Normal,
-                () if negative || KNOWN.values.unlabelled.contains(&value) => Meaning::Unlabelled,
-                () => Meaning::Attack,
-            }
-        };
-        let mut table: Vec<_> = self.values().into_iter().map(meaning).collect();
-        let blank =
-            if normal.contains(&String::new()) { Meaning::Normal } else { Meaning::Unlabelled };
-        table.push(blank);
-        self.ids.iter().map(move |&id| table[usize::from(id).min(table.len() - 1)])
-    }
-
-    /// The usual values for normal that it holds.
-    fn usual_normal(&self) -> Vec<String> {
-        let name = name_key(&self.name);
-        // In a column such as `is_normal`, 0 means the opposite.
-        let inverted = ["normal", "benign"].iter().any(|word| name.contains(word))
-            && !["abnormal", "attack"].iter().any(|word| name.contains(word));
-        let is_normal = |value: &String| {
-            KNOWN.values.normal.contains(value) || !inverted && KNOWN.values.no.contains(value)
-        };
-        self.present().into_iter().filter(is_normal).collect()
+    /// Whether it has a word for normal on the normal rows and on no attack.
+    fn agrees(&self, meanings: &[Meaning]) -> bool {
+        let mut pairs = self.meanings(&self.usual_legend()).zip(meanings);
+        meanings.contains(&Meaning::Normal)
+            && pairs.all(|(theirs, &ours)| {
+                ours == Meaning::Unlabelled
+                    || (theirs == Meaning::Normal) == (ours == Meaning::Normal)
+            })
     }
 
     /// For each value's number, the attack type that it names, and last the type for a blank.
@@ -88,10 +46,12 @@ impl Candidate {
         let usual = &KNOWN.values;
         let coded =
             self.present().iter().any(|value| value.parse().is_ok_and(|code: u32| code > 1));
+        let too_many = self.check_size(MOST_ATTACK_TYPES).is_err();
         let name = |value: String| {
-            let vague = usual.attack.contains(&value) && !(coded && value == "1");
-            let none = [&usual.unlabelled, &usual.normal].iter().any(|set| set.contains(&value));
-            if vague || none { UNTYPED.to_owned() } else { value }
+            let vague = usual.attack.has(&value) && !(coded && value == "1");
+            // A label with -1 and 1 is a flag too.
+            let none = usual.unlabelled.has(&value) || usual.normal.has(&value) || value == "-1";
+            if vague || none || too_many { UNTYPED.to_owned() } else { value }
         };
         self.values().into_iter().map(name).chain([UNTYPED.to_owned()]).collect()
     }
@@ -130,28 +90,42 @@ impl LabelColumns<'_> {
         let unlabelled = if settings.assume_normal { 0 } else { UNLABELLED };
         let Some(label) = self.label()? else {
             let classes = vec![unlabelled; self.rows];
-            return Ok(Labels { classes, attack_types: Vec::new(), rule: None });
+            return Ok(Labels {
+                classes,
+                attack_types: Vec::new(),
+                rule: None,
+                copies: Vec::new(),
+            });
         };
-        label.check_size()?;
-        let normal = self.normal_values(label)?;
-        let meanings: Vec<_> = label.meanings(&normal).collect();
+        label.check_size(MOST_LABEL_VALUES)?;
+        let legend = self.legend(label)?;
+        let meanings: Vec<_> = label.meanings(&legend).collect();
         self.check_agreement(label, &meanings)?;
-        let typed = self.type_column(label, &meanings);
-        typed.check_size()?;
+        let is_copy = |other: &&Candidate| {
+            other.claim == Claim::Possible && other.name != label.name && other.agrees(&meanings)
+        };
+        let copies: Vec<_> =
+            self.candidates.iter().filter(is_copy).map(|copy| copy.name.clone()).collect();
+        let typed = self.type_column(label, &meanings, &copies);
+        if typed.claim == Claim::AskedType {
+            typed.check_size(MOST_ATTACK_TYPES)?;
+        }
         let (attack_types, type_classes) = typed.types(&meanings);
         let classes = meanings.iter().zip(&typed.ids).map(|(meaning, &id)| match meaning {
             Meaning::Normal => 0,
             Meaning::Attack => type_classes[usize::from(id).min(type_classes.len() - 1)],
             Meaning::Unlabelled => unlabelled,
         });
-        let is_attack = |v: &String| !normal.contains(v) && !KNOWN.values.unlabelled.contains(v);
+        let is_attack = |value: &String| legend.meaning(value) == Meaning::Attack;
         let rule = LabelRule {
             column: label.name.clone(),
             type_column: (typed.name != label.name).then(|| typed.name.clone()),
-            attack: label.present().into_iter().filter(is_attack).collect(),
-            normal,
+            attack: label.present().into_iter().filter(is_attack).take(MOST_ATTACK_TYPES).collect(),
+            normal: legend.normal.iter().cloned().collect(),
+            given: legend.given,
+            unlabelled: legend.unlabelled.iter().cloned().collect(),
         };
-        Ok(Labels { classes: classes.collect(), attack_types, rule: Some(rule) })
+        Ok(Labels { classes: classes.collect(), attack_types, rule: Some(rule), copies })
     }
 
     fn label(&self) -> Result<Option<&Candidate>, String> {
@@ -159,9 +133,9 @@ impl LabelColumns<'_> {
         if first.is_none_or(|first| first.claim != Claim::Possible) {
             return Ok(first);
         }
-        let asked = self.asked_normal();
+        let asked = asked_values(&self.settings.normal);
         let words = if asked.is_empty() { &KNOWN.values.normal } else { &asked };
-        let says_normal = |c: &&Candidate| c.present().iter().any(|value| words.contains(value));
+        let says_normal = |c: &&Candidate| c.present().iter().any(|value| words.has(value));
         match self.candidates.iter().filter(says_normal).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             // A plant's status column may well say `normal`, and the user says there is no label.
@@ -171,54 +145,15 @@ impl LabelColumns<'_> {
         }
     }
 
-    fn asked_normal(&self) -> Vec<String> {
-        let spelled = |value: &String| tidied(&spelling(value.as_bytes(), Decimal::Plain));
-        self.settings.normal.iter().map(spelled).collect()
-    }
-
-    fn normal_values(&self, label: &Candidate) -> Result<Vec<String>, String> {
-        let (present, usual) = (label.present(), &KNOWN.values);
-        let has_any = |values: &[String]| values.iter().any(|value| present.contains(value));
-        let (name, values) = (quoted(&label.name), listed(&present));
-        let asked = self.asked_normal();
-        if !asked.is_empty() {
-            let blank = asked.contains(&String::new()) && label.ids.contains(&NO_VALUE);
-            // A test file may hold attacks only, but then it does not say `normal` either.
-            let attacks_only = self.trained.is_some() && label.usual_normal().is_empty();
-            if has_any(&asked) || blank || attacks_only {
-                return Ok(asked);
-            }
-            let asked = listed(&asked);
-            return Err(format!("--normal gives {asked}, but the label {name} holds {values}"));
-        }
-        if let Some(rule) = self.trained.filter(|_| label.claim == Claim::Trained) {
-            let mut normal = rule.normal.clone();
-            normal.extend(label.usual_normal().into_iter().filter(|v| !rule.attack.contains(v)));
-            if has_any(&normal) || has_any(&rule.attack) {
-                return Ok(normal);
-            }
-        }
-        let normal = label.usual_normal();
-        let is_plain =
-            |value: &String| usual.attack.contains(value) || usual.unlabelled.contains(value);
-        if !normal.is_empty() || present.iter().all(is_plain) {
-            return Ok(normal);
-        }
-        Err(format!(
-            "it is unclear which value of the label {name} means normal; \
-             give it with --normal. The candidates are {values}"
-        ))
-    }
-
     /// Two columns with usual label names must say the same, unless something else chose one.
     fn check_agreement(&self, label: &Candidate, meanings: &[Meaning]) -> Result<(), String> {
         let by_name = |candidate: &&Candidate| matches!(candidate.claim, Claim::UsualName(_));
         for other in self.candidates[1..].iter().filter(|other| by_name(other) && by_name(&label)) {
-            let normal = other.usual_normal();
+            let legend = other.usual_legend();
             let differs = |(theirs, ours): (Meaning, &Meaning)| {
                 theirs != *ours && theirs != Meaning::Unlabelled
             };
-            if other.meanings(&normal).zip(meanings).any(differs) {
+            if other.meanings(&legend).zip(meanings).any(differs) {
                 return Err(unclear_label([&label.name, &other.name]));
             }
         }
@@ -226,10 +161,16 @@ impl LabelColumns<'_> {
     }
 
     /// The column that the user names, or else the label column that tells most types apart.
-    fn type_column<'c>(&'c self, label: &'c Candidate, meanings: &[Meaning]) -> &'c Candidate {
+    fn type_column<'c>(
+        &'c self,
+        label: &'c Candidate,
+        meanings: &[Meaning],
+        copies: &[String],
+    ) -> &'c Candidate {
         let asked = self.candidates.iter().find(|candidate| candidate.claim == Claim::AskedType);
         let rivals = self.candidates.iter().filter(|other| {
-            other.name != label.name && other.claim != Claim::Possible && other.check_size().is_ok()
+            other.name != label.name
+                && (other.claim != Claim::Possible || copies.contains(&other.name))
         });
         let named = |candidate: &&Candidate| {
             candidate.types(meanings).0.iter().filter(|name| *name != UNTYPED).count()

@@ -1,9 +1,12 @@
 //! Labelled data: from files to the rows that trials train on and models are tested on.
 
+mod counters;
 mod dictionary;
+mod flags;
 mod hash;
 mod inspection;
 mod label_columns;
+mod label_values;
 mod labelled;
 mod labels;
 mod leak;
@@ -12,13 +15,14 @@ mod matrix;
 mod prepare;
 mod raw;
 mod roles;
+mod second_labels;
 mod split;
 mod survey;
 mod waves;
 mod wire;
 
 pub use inspection::{ColumnReport, Inspection, Role, TypeCount};
-pub use labelled::{LabelledRows, read_labelled, read_test};
+pub use labelled::{LabelledRows, read_for_testing, read_labelled, read_test};
 pub use leak::BestColumn;
 pub use prepare::{Prepared, inspect, prepare, prepare_from};
 pub use split::Split;

@@ -2,7 +2,7 @@
 
 use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
-use super::{BestColumn, Inspection, Split, TrainingData, leak};
+use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
 use crate::table::Input;
 use crate::{DataError, Encoder};
 use dbso_common::text::quoted;
@@ -73,6 +73,8 @@ fn encode(
     let best_column = (!attack_types.is_empty())
         .then(|| leak::best_column(&encoder, &trusted, &cells, &classes, &split))
         .transpose()?;
+    let suspect: Vec<_> = trusted.iter().map(|trusted| !trusted).collect();
+    flags::check(encoder.columns(), &suspect, &cells, &classes)?;
     Ok((TrainingData { encoder, cells, classes, attack_types, split }, best_column, settings))
 }
 

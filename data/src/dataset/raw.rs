@@ -1,12 +1,14 @@
 //! The training files as one table, with the role of every column settled.
 
 use super::UNLABELLED;
+use super::counters::{counter, runs_one_way};
 use super::dictionary::Dictionary;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
 use super::labels::{Labels, no_such_column};
 use super::load::{Loader, Source};
 use super::matrix::Matrix;
 use super::roles::{self, IDENTIFIER, Kind};
+use super::second_labels::is_second_label;
 use super::survey::LEAST_VALUES;
 use crate::DataError;
 use crate::encoder::{Conventions, LabelRule, RawColumn};
@@ -71,15 +73,25 @@ impl RawTable {
         }
         let labels = labels.resolve(&names).map_err(failed)?;
         for source in &mut sources {
-            review(source, &matrix, parts).map_err(failed)?;
+            review(source, &matrix, &labels, parts).map_err(failed)?;
         }
         let label_candidates = sources.iter().rev().filter(|source| source.has_few_codes);
         let label_candidates = label_candidates.map(|source| source.name.clone()).collect();
         let (mut features, mut columns) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
         for source in sources {
             let report = report(&source, labels.rule.as_ref());
             if let Some(place) = source.place.filter(|_| report.role == Role::Feature) {
                 let trusted = source.kept || layout.is_some_and(|l| l.vouches_for(&source.name));
+                if source.kept {
+                    kept.push(source.name.clone());
+                } else if source.kind == Kind::Number && runs_one_way(matrix.column(place), parts) {
+                    tracing::warn!(
+                        "{} only rises or only falls; if it is a clock or a running total, \
+                         leave it out with --ignore",
+                        quoted(&source.name)
+                    );
+                }
                 let values = source.dictionary.map(|dictionary| dictionary.values().to_vec());
                 features.push(Feature {
                     column: RawColumn { name: source.name, values },
@@ -103,6 +115,7 @@ impl RawTable {
             headerless: headerless.map(|header| header.names().to_vec()).unwrap_or_default(),
             label: labels.rule.clone(),
             missing: settings.missing.clone(),
+            kept,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
         };
         Ok(Self { files, inspection, matrix, features, labels, conventions, label_candidates })
@@ -125,7 +138,7 @@ impl RawTable {
 
     /// The rows that have a label, or why there is nothing to train on.
     pub fn labelled(self) -> Result<Labelled, String> {
-        let Labels { mut classes, attack_types, rule } = self.labels;
+        let Labels { mut classes, attack_types, rule, .. } = self.labels;
         if self.features.is_empty() {
             return Err("no column is a feature; `dbso inspect` shows why each is ignored".into());
         }
@@ -158,10 +171,20 @@ impl RawTable {
 }
 
 /// Judges a feature again on all its rows, as its first ones could not show everything.
-fn review(source: &mut Source, matrix: &Matrix, parts: usize) -> Result<(), String> {
-    let reason = match (source.kind, source.place, &source.dictionary) {
-        (Kind::Number, Some(place), _) => roles::counter(matrix.column(place), parts),
-        (Kind::Text { certain }, _, Some(dictionary)) => {
+fn review(
+    source: &mut Source,
+    matrix: &Matrix,
+    labels: &Labels,
+    parts: usize,
+) -> Result<(), String> {
+    let Some(place) = source.place else { return Ok(()) };
+    let (name, cells, dictionary) =
+        (&source.name, matrix.column(place), source.dictionary.as_ref());
+    let reason = match (source.kind, dictionary) {
+        (Kind::Ignored(_), _) => None,
+        _ if is_second_label(name, cells.clone(), dictionary, labels) => Some(roles::SECOND_LABEL),
+        (Kind::Number, _) => counter(name, cells, parts),
+        (Kind::Text { certain }, Some(dictionary)) => {
             if !certain {
                 check_words(&source.name, dictionary)?;
             }

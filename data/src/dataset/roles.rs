@@ -1,13 +1,12 @@
 //! Decides what each column of a training file is: a number, a category, or no feature.
 
-use super::survey::{LEAST_VALUES, Survey};
+use super::survey::Survey;
 use crate::known::{KNOWN, PublicLayout};
 use crate::table::{Declared, Header};
 use dbso_common::settings::DataSettings;
 
 pub(super) const SECOND_LABEL: &str = "a second label column";
 const TIME_STAMP: &str = "a time stamp";
-const ROW_NUMBER: &str = "a row number";
 pub(super) const IDENTIFIER: &str = "an identifier";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +75,7 @@ fn leak(
         (declared == Declared::Nameless, "a column without a name"),
         (usual.flow_id.has(name), "a flow id"),
         (usual.source_port.has(name), "a source port"),
-        (declared == Declared::Address || usual.address.has(name), "an address"),
+        (declared == Declared::Address || usual.is_address(name), "an address"),
         (survey.holds_addresses(), "an address"),
         (declared == Declared::Time || usual.time_stamp.has(name), TIME_STAMP),
         (survey.holds_times(), TIME_STAMP),
@@ -84,42 +83,4 @@ fn leak(
     ];
     let by_layout = layout.and_then(|layout| layout.leak(name, after_label));
     by_layout.or(reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason)))
-}
-
-/// Why a number column is no feature, if all its `values` show that it only follows the rows.
-/// It may start again in each of the table's `parts`.
-pub(super) fn counter(
-    values: impl ExactSizeIterator<Item = f32> + Clone,
-    parts: usize,
-) -> Option<&'static str> {
-    if values.len() < LEAST_VALUES {
-        return None;
-    }
-    let restarts = (parts - 1).min(values.len() / LEAST_VALUES);
-    // Each test stops at the first rows that refute it, which for most columns come at once.
-    let steps = || values.clone().zip(values.clone().skip(1)).map(|(a, b)| b - a);
-    let skips = steps().filter(|&step| step != 1.0).nth(restarts).is_some();
-    if !skips || is_shuffled_count(values.clone()) {
-        return Some(ROW_NUMBER);
-    }
-    let runs_one_way = |direction: f32| {
-        let (mut forward, mut back) = (0, 0);
-        let keeps_on = steps().enumerate().all(|(row, step)| {
-            forward += usize::from(step * direction > 0.0);
-            back += usize::from(step * direction < 0.0 || step.is_nan());
-            // A coarse clock may stand still for many rows, but a constant never moves.
-            back <= restarts && row < 1000 * (forward + 1)
-        });
-        keeps_on && forward >= LEAST_VALUES
-    };
-    (runs_one_way(1.0) || runs_one_way(-1.0)).then_some("a clock or counter that follows the rows")
-}
-
-/// Whether `values` are the row numbers, from 0 or 1, in any order.
-fn is_shuffled_count(mut values: impl ExactSizeIterator<Item = f32>) -> bool {
-    let mut seen = vec![false; values.len() + 1];
-    values.all(|value| {
-        let place = seen.get_mut(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0);
-        place.is_some_and(|seen| !std::mem::replace(seen, true))
-    })
 }

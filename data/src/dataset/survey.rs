@@ -62,7 +62,7 @@ impl Survey {
         self.most(self.words)
     }
 
-    fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.numbers.iter().all(|number| number.fract() == 0.0)
     }
 

@@ -60,6 +60,12 @@ pub(crate) struct LabelRule {
     /// The label's values that meant normal, and those that meant attack.
     pub normal: Vec<String>,
     pub attack: Vec<String>,
+    /// `normal` was given, and not found among the usual words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub given: bool,
+    /// The values that meant no label, beyond the usual placeholders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unlabelled: Vec<String>,
 }
 
 /// What later files are expected to have in common with the training files.
@@ -73,6 +79,9 @@ pub(crate) struct Conventions {
     /// The share of attacks among the labelled rows.
     #[serde(default)]
     pub attack_share: f32,
+    /// The features that the user vouched for with `--keep`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
 }
 
 /// Fitted on training rows and stored in the model.

@@ -115,7 +115,7 @@ impl Trial {
             8 * under(column).collect::<HashSet<_>>().len() < below.len()
         };
         let names_label = |cell: &String| {
-            KNOWN.names.label.has(cell) && !KNOWN.values.attack.contains(&name_key(cell))
+            KNOWN.names.label.has(cell) && !KNOWN.values.attack.has(&name_key(cell))
         };
         row.distinct() == row.filled().count()
             && !words().any(recurs)

@@ -100,3 +100,73 @@ fn spellings_of_one_attack_type_are_one_type() {
         &["benign", "Web – XSS", "benign", "web \u{fffd} xss.", "benign", "WEB ï¿½ XSS"];
     assert_eq!(train(labelled("label", spellings)).attack_types, ["web xss"]);
 }
+
+fn counts(text: impl AsRef<[u8]>, toml: &str) -> (usize, usize, usize) {
+    let found = inspected(text, toml);
+    (found.normal, found.attacks, found.unlabelled)
+}
+
+#[test]
+fn placeholders_and_background_traffic_are_never_attacks() {
+    let placeholders = &["BENIGN", "DoS", "No Label", "NeedManualLabel", "<none>"];
+    assert_eq!(counts(labelled("label", placeholders), ""), (80, 80, 240));
+    let captures = &[
+        "flow=From-Normal-V1-Desk",
+        "flow=From-Botnet-V1-TCP",
+        "flow=Background-UDP",
+        "flow=To-Background-DNS",
+        "flow=To-Normal-V1",
+    ];
+    assert_eq!(counts(labelled("label", captures), ""), (80, 80, 240));
+}
+
+#[test]
+fn label_values_take_stars_and_the_model_remembers_them() {
+    let options = "data.normal = ['OK-*']\ndata.unlabelled = ['*pending', 'ok-?']";
+    let text = labelled("label", &["ok-a", "ok-b", "bad", "ok-pending", "ok-?"]);
+    assert_eq!(counts(&text, options), (160, 80, 160));
+    let encoder = try_train(&text, &format!("recipe = 'paper'\n{options}")).unwrap().encoder;
+    let later = labelled("label", &["ok-new", "bad", "still pending"]);
+    assert_eq!(read(later, &encoder).1[..3], [0, 1, UNLABELLED]);
+}
+
+#[test]
+fn an_unknown_word_beside_attack_is_asked_about() {
+    let text = labelled("marker", &["Natural", "Attack", "NoEvents", "Natural"]);
+    assert_names(try_train(&text, ""), &["`noevents`", "--normal", "--unlabelled"]);
+    assert_eq!(counts(&text, "data.normal = ['natural', 'noevents']"), (300, 100, 0));
+    assert_eq!(counts(&text, "data.unlabelled = ['noevents']"), (200, 100, 100));
+    assert_eq!(counts(labelled("label", &["normal", "attack", "ddos", "0"]), ""), (200, 200, 0));
+}
+
+#[test]
+fn a_remembered_normal_value_is_never_merged_with_the_usual_words() {
+    for (trained, normal, later) in
+        [(&["1", "-1"], "1", &["0", "1"]), (&["benign", "x"], "benign", &["normal", "x"])]
+    {
+        let options = format!("data.normal = ['{normal}']");
+        let encoder = try_train(labelled("label", trained), &options).unwrap().encoder;
+        let (normal, clash) = (format!("`{normal}`"), format!("`{}`", later[0]));
+        assert_names(try_read(labelled("label", later), &encoder), &[&normal, &clash, "--normal"]);
+    }
+    let encoder = train(labelled("label", &["benign", "x"])).encoder;
+    assert_eq!(read(labelled("label", &["normal", "x"]), &encoder).1[..2], [0, 1]);
+}
+
+#[test]
+fn a_usual_label_name_is_trusted_whatever_its_number_of_values() {
+    for (rows, types) in [(400, 200), (4000, 1)] {
+        let value = |row| if row % 2 == 0 { "normal".to_owned() } else { format!("kind{row}") };
+        let line = |row| format!("{},{}", value(row), flow(row));
+        let found = inspected(table("label,proto,bytes,rate", rows, line), "");
+        assert_eq!((found.attacks, found.attack_types.len()), (rows / 2, types));
+    }
+    let setpoint = flows_with("target", |row| (noise(row, 4) % 900).to_string());
+    assert_eq!(inspected(setpoint, "").features.len(), 4);
+}
+
+#[test]
+fn a_file_of_well_known_attacks_needs_no_normal_row_to_be_read() {
+    let found = inspected(labelled("label", &["DDoS", "Web Attack - XSS"]), "");
+    assert!(found.attacks == ROWS && found.problem.unwrap().contains("no row as normal"));
+}

@@ -1,6 +1,6 @@
 //! Columns that give the label away are no features.
 
-use dbso_data::prepare;
+use dbso_data::{DataError, Encoder, prepare, read_for_testing};
 use dbso_network::FieldKind;
 
 use crate::support::*;
@@ -9,7 +9,11 @@ type Cell = fn(usize) -> String;
 
 #[test]
 fn ids_addresses_and_times_are_known_by_their_shape_under_any_name() {
-    let shapes: [(&str, Cell); 11] = [
+    let shapes: [(&str, Cell); 15] = [
+        ("row number", |row| (row * 211 % 503).to_string()),
+        ("row number", |row| (if row % 40 == 7 { row - 3 } else { row }).to_string()),
+        ("row number", |row| (row + row / 2).to_string()),
+        ("clock", |row| format!("{:.2}", row as f64 * 0.05)),
         ("row number", |row| (row + 1).to_string()),
         ("row number", |row| (row * 7 % ROWS).to_string()),
         ("clock", |row| (3 * (ROWS - row)).to_string()),
@@ -82,4 +86,72 @@ fn a_strong_signal_with_many_values_is_reported_but_does_not_stop_the_run() {
         |row| (noise(row, 4) % 1000 + if label(row) == "normal" { 0 } else { 5000 }).to_string();
     let best = inspected(flows_with("load", load), "").best_column.unwrap();
     assert!(best.name == "load" && best.accuracy > 0.95, "{best:?}");
+}
+
+#[test]
+fn a_reading_that_only_rises_or_falls_is_a_signal_unless_it_is_named_as_a_clock() {
+    let readings: [Cell; 4] = [
+        |row| format!("{:.3}", 900.0 - 0.5 * row as f64 - (noise(row, 4) % 100) as f64 / 250.0),
+        |row| format!("{:.2}", 90.0 - 0.05 * row as f64),
+        |row| (5000 - 7 * row - noise(row, 4) % 6).to_string(),
+        |row| (row * row / 40).to_string(),
+    ];
+    for cell in readings {
+        assert_eq!(inspected(flows_with("level", cell), "").ignored, [""; 0]);
+        assert_eq!(inspected(flows_with("elapsed_s", cell), "").ignored, ["elapsed_s"]);
+    }
+}
+
+/// Flows with more columns, whose cells depend on the row and on its attack, if it has one.
+fn plant(names: &str, attacks: bool, cells: impl Fn(usize, usize) -> String) -> String {
+    table(&format!("proto,bytes,rate,{names},attack"), ROWS, |row| {
+        let attack = if attacks { [0, 0, 0, 1, 2][row % 5] } else { 0 };
+        format!("{},{},{}", flow(row), cells(row, attack), attack.min(1))
+    })
+}
+
+fn stage_flags(_: usize, attack: usize) -> String {
+    ["0,0", "1,0", "0,1"][attack].to_owned()
+}
+
+fn test_on(text: &str, encoder: &Encoder, toml: &str) -> Result<(), DataError> {
+    read_for_testing(file(text).path(), encoder, &settings(&[], toml).data).map(drop)
+}
+
+#[test]
+fn second_labels_are_no_features_even_where_training_has_no_attack() {
+    let kind = |_, attack: usize| ["Normal", "spoof", "replay"][attack].to_owned();
+    for attacks in [false, true] {
+        let stages = inspected(plant("attack_P1,attack_P2", attacks, stage_flags), "");
+        assert_eq!(stages.ignored, ["attack_P1", "attack_P2"]);
+        assert_eq!(inspected(plant("type", attacks, kind), "").ignored, ["type"]);
+    }
+    assert_eq!(inspected(plant("situation", false, kind), "").ignored, ["situation"]);
+    let encoder = train(plant("type", false, kind)).encoder;
+    let later = try_read(plant("type", true, kind), &encoder).unwrap();
+    assert_eq!(later.attack_types, ["replay", "spoof"]);
+}
+
+#[test]
+fn flags_that_together_give_the_label_away_stop_training_and_testing() {
+    let (normal, mixed) = (plant("a,b", false, stage_flags), plant("a,b", true, stage_flags));
+    assert_names(try_train(&mixed, ""), &["`a`, `b`", "--ignore", "--keep"]);
+    let encoder = train(&normal).encoder;
+    assert_names(test_on(&mixed, &encoder, ""), &["`a`, `b`", "--keep"]);
+    assert_eq!(test_on(&mixed, &encoder, "data.keep = ['a']"), Ok(()));
+    let vouched = try_train(&normal, "data.keep = ['b']").unwrap().encoder;
+    assert_eq!(test_on(&mixed, &vouched, ""), Ok(()));
+}
+
+#[test]
+fn a_pump_that_was_idle_in_training_stays_a_signal() {
+    let pump = |row, attack| match attack {
+        0 => "0,0".to_owned(),
+        _ => format!("1,3{}.5", noise(row, 4) % 1000),
+    };
+    let encoder = train(plant("pump,pump_flow", false, pump)).encoder;
+    assert_eq!(encoder.columns().len(), 5);
+    assert_eq!(test_on(&plant("pump,pump_flow", true, pump), &encoder, ""), Ok(()));
+    let in_one_attack = |_, attack| format!("{},0", u8::from(attack == 1));
+    assert_eq!(test_on(&plant("pump,pump_flow", true, in_one_attack), &encoder, ""), Ok(()));
 }

@@ -2,6 +2,7 @@
 
 mod formats;
 mod labels;
+mod layouts;
 mod leaks;
 mod limits;
 mod parquet_files;

@@ -22,11 +22,14 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     labels: LabelOptions,
+    /// A feature that is a real signal although it looks like a leak (repeatable)
+    #[arg(long, value_name = "COLUMN", help_heading = "Columns")]
+    keep: Vec<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let model = args.model.load()?;
-    let rows = args.labels.read(&args.file, model.encoder())?;
+    let rows = args.labels.read_for_testing(&args.file, model.encoder(), &args.keep)?;
     let evaluation = dbso_sdae::evaluate(&model, &rows)
         .with_context(|| format!("cannot evaluate {}", args.file.display()))?;
     output::print(&evaluation, args.json)
