@@ -1,15 +1,12 @@
 //! How a column's numbers are brought into [0, 1].
 
-use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
+use dbso_network::kernels::{InstructionSet, PiecewiseLinear, ROWS, Strip, instruction_set};
 use serde::{Deserialize, Serialize};
 
 use dbso_common::settings::Scaling;
 
 /// A rank scale follows the training values to within about 1/`STEPS` of their ranks.
 const STEPS: usize = 125;
-/// Values that are scaled together.
-const GROUP: usize = 64;
-const MOST_KNOTS: usize = 256;
 /// Sensors and exports keep about three significant digits, so a column whose range is less than
 /// this share of its size fills only part of [0, 1].
 const LEAST_SPAN: f32 = 0.1;
@@ -17,6 +14,8 @@ const LEAST_SPAN: f32 = 0.1;
 const STEEPEST: f64 = 3.0;
 /// A sensor that is narrow for its size may be this many times as steep as it is on average.
 const ROOM: f64 = 4.0;
+/// Capping the steep steps and stretching all to fill the range has settled after this many rounds.
+const SOFTENING_ROUNDS: usize = 30;
 /// Scaled values run on past [0, 1] by at most this much.
 pub const MOST_EXCESS: f32 = 4.0;
 
@@ -26,24 +25,13 @@ pub const MOST_EXCESS: f32 = 4.0;
 /// still tells how far outside it was; past them the map is flat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Knots", into = "Knots")]
-pub struct Scale {
-    knots: Knots,
-    table: Box<Table>,
-}
-
-/// The knots again, padded so that a byte indexes them without a check.
-#[derive(Clone, Debug, PartialEq)]
-struct Table {
-    raw: [f32; MOST_KNOTS],
-    /// Each knot's scaled value, and the slope up to the next.
-    lines: [(f32, f64); MOST_KNOTS],
-}
+pub struct Scale(PiecewiseLinear);
 
 /// The corners of a [`Scale`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Knots {
-    pub raw: Vec<f32>,
-    pub scaled: Vec<f32>,
+struct Knots {
+    raw: Vec<f32>,
+    scaled: Vec<f32>,
 }
 
 impl Knots {
@@ -70,7 +58,7 @@ impl Knots {
             .collect();
         let mean_slope = top / steps.iter().map(|step| step.1).sum::<f64>();
         let steepest = STEEPEST.max(ROOM * mean_slope);
-        for _ in 0..30 {
+        for _ in 0..SOFTENING_ROUNDS {
             steps.iter_mut().for_each(|(rise, change)| *rise = rise.min(steepest * *change));
             let gain = top / steps.iter().map(|step| step.0).sum::<f64>();
             steps.iter_mut().for_each(|(rise, _)| *rise *= gain);
@@ -83,38 +71,19 @@ impl Knots {
     }
 }
 
-/// The slope from each knot to the next, and 0 after the last. `f64` holds the gap between any two
-/// `f32`.
-pub fn slopes(xs: &[f32], ys: &[f32]) -> impl Iterator<Item = f64> {
-    let gap = |pair: &[f32]| f64::from(pair[1]) - f64::from(pair[0]);
-    xs.windows(2).zip(ys.windows(2)).map(move |(x, y)| gap(y) / gap(x)).chain([0.0])
-}
-
 impl TryFrom<Knots> for Scale {
     type Error = &'static str;
 
-    fn try_from(knots: Knots) -> Result<Self, Self::Error> {
-        let Knots { raw, scaled } = &knots;
-        let sound = (1..=MOST_KNOTS).contains(&raw.len())
-            && raw.len() == scaled.len()
-            && raw.iter().all(|value| value.is_finite())
-            && raw.is_sorted_by(|a, b| a < b)
-            && scaled.iter().all(|value| (-MOST_EXCESS..=1.0 + MOST_EXCESS).contains(value));
-        if !sound {
-            return Err("a scale needs finite, rising knots");
-        }
-        let mut table = Table { raw: [f32::INFINITY; MOST_KNOTS], lines: [(0.0, 0.0); MOST_KNOTS] };
-        table.raw[..raw.len()].copy_from_slice(raw);
-        for (line, values) in table.lines.iter_mut().zip(scaled.iter().zip(slopes(raw, scaled))) {
-            *line = (*values.0, values.1);
-        }
-        Ok(Self { knots, table: table.into() })
+    fn try_from(Knots { raw, scaled }: Knots) -> Result<Self, Self::Error> {
+        let bounded = scaled.iter().all(|value| (-MOST_EXCESS..=1.0 + MOST_EXCESS).contains(value));
+        let line = PiecewiseLinear::new(raw, scaled).filter(|_| bounded);
+        line.map(Self).ok_or("a scale needs finite, rising knots")
     }
 }
 
 impl From<Scale> for Knots {
-    fn from(scale: Scale) -> Self {
-        scale.knots
+    fn from(Scale(line): Scale) -> Self {
+        Self { raw: line.xs().to_vec(), scaled: line.ys().to_vec() }
     }
 }
 
@@ -162,58 +131,35 @@ impl Scale {
 
     /// The scaled value of `raw`. A blank stays blank.
     pub fn apply(&self, raw: f32) -> f32 {
-        let raw = self.clamped(raw);
-        self.past_knot(self.knots.raw[1..].partition_point(|&x| x <= raw) as u8, raw)
+        self.0.at(raw)
     }
 
-    #[inline(always)]
-    fn clamped(&self, raw: f32) -> f32 {
-        let xs = &self.knots.raw;
-        raw.clamp(xs[0], xs[xs.len() - 1])
-    }
-
-    #[inline(always)]
-    fn past_knot(&self, knot: u8, raw: f32) -> f32 {
-        let (start, slope) = self.table.lines[usize::from(knot)];
-        start + ((f64::from(raw) - f64::from(self.table.raw[usize::from(knot)])) * slope) as f32
+    /// The raw value of a `scaled` one.
+    pub fn invert(&self, scaled: f32) -> f64 {
+        self.0.inverse(scaled)
     }
 
     /// Scales one column of row-major `cells`, whose rows are `width` cells long.
     pub fn apply_to_column(&self, cells: &mut [f32], width: usize, column: usize) {
-        dispatch!(Level::new(), simd => {
-            for rows in cells.chunks_mut(GROUP * width) {
-                self.apply_to_group(simd, rows, width, column);
-            }
-        });
-    }
-
-    /// Comparing a vector of rows with every knot is quicker than a binary search for each row.
-    #[inline(always)]
-    fn apply_to_group<S: Simd>(&self, simd: S, cells: &mut [f32], width: usize, column: usize) {
-        let mut raw = [0.0; GROUP];
-        raw.iter_mut().zip(cells.chunks_exact(width)).for_each(|(raw, row)| *raw = row[column]);
-        raw.iter_mut().for_each(|raw| *raw = self.clamped(*raw));
-        let vectors: [_; GROUP / 16] =
-            std::array::from_fn(|part| f32x16::from_slice(simd, &raw[16 * part..][..16]));
-        let mut knots = [i32x16::splat(simd, 0); GROUP / 16];
-        for (knot, &x) in (0..).zip(&self.knots.raw).skip(1) {
-            for (found, raw) in knots.iter_mut().zip(vectors) {
-                *found = raw.simd_ge(x).select(i32x16::splat(simd, knot), *found);
-            }
-        }
-        let knots = knots.map(<[i32; 16]>::from);
-        let found = knots.as_flattened().iter().zip(&raw);
-        for (row, (&knot, &raw)) in cells.chunks_exact_mut(width).zip(found) {
-            row[column] = self.past_knot(knot as u8, raw);
+        // A wrong choice of instruction set is reported when a network is run.
+        let set = instruction_set().unwrap_or(InstructionSet::SCALAR);
+        let mut strip = Strip::ZERO;
+        for rows in cells.chunks_mut(ROWS * width) {
+            strip
+                .0
+                .iter_mut()
+                .zip(rows.chunks_exact(width))
+                .for_each(|(raw, row)| *raw = row[column]);
+            set.interpolate(&mut strip, &self.0);
+            rows.chunks_exact_mut(width)
+                .zip(strip.0)
+                .for_each(|(row, scaled)| row[column] = scaled);
         }
     }
 
     /// What a `scaled` value becomes if its raw value is rounded to three significant digits.
     pub fn rounded(&self, scaled: f32) -> f32 {
-        let knot = self.knots.scaled[1..].partition_point(|&y| y <= scaled);
-        let (start, slope) = self.table.lines[knot];
-        let past = if slope > 0.0 { f64::from(scaled - start) / slope } else { 0.0 };
-        let raw = f64::from(self.table.raw[knot]) + past;
+        let raw = self.invert(scaled);
         if !raw.is_normal() {
             return scaled;
         }
@@ -221,8 +167,9 @@ impl Scale {
         self.apply(((raw / digit).round() * digit) as f32)
     }
 
-    pub fn knots(&self) -> &Knots {
-        &self.knots
+    /// The map itself, from raw to scaled.
+    pub fn line(&self) -> &PiecewiseLinear {
+        &self.0
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use ndarray::{Array2, ArrayView2};
+
 /// A cell without a value. Test for it with `is_nan`.
 pub const BLANK: f32 = f32::NAN;
 /// A category that has no input of its own: all of the column's inputs are 0.
@@ -30,7 +32,7 @@ pub fn sort(cells: &mut [f32]) {
 ///
 /// A category's cell holds its index. A number's cell holds either the raw value or, once scaled,
 /// a value that lies in [0, 1] within the training range and runs on beyond it outside. Networks
-/// see it clipped; the novelty guard also sees by how much.
+/// see it clipped, and a reconstruction is held against it as it is.
 #[derive(Clone, Debug, Default)]
 pub struct Cells {
     width: usize,
@@ -68,8 +70,20 @@ impl Cells {
         &self.values
     }
 
+    pub fn matrix(&self) -> ArrayView2<'_, f32> {
+        ArrayView2::from_shape((self.rows(), self.width), &self.values).expect("rows are whole")
+    }
+
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
+    }
+}
+
+impl From<Array2<f32>> for Cells {
+    /// # Panics
+    /// If the matrix has no columns.
+    fn from(matrix: Array2<f32>) -> Self {
+        Self::new(matrix.ncols(), matrix.into_iter().collect())
     }
 }
 

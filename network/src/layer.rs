@@ -1,6 +1,7 @@
 //! Layers, and the passes through a stack of them.
 
 use dbso_common::random::Stream;
+use ndarray::ArrayView2;
 use rand::RngExt;
 
 use crate::kernels::{InstructionSet, Panel, Tensor};
@@ -34,6 +35,12 @@ impl Layer {
 
     pub fn outputs(&self) -> usize {
         self.bias.len()
+    }
+
+    /// The weights, with a row for each input.
+    pub fn matrix(&self) -> ArrayView2<'_, f32> {
+        ArrayView2::from_shape((self.inputs(), self.outputs()), &self.weights)
+            .expect("rows are whole")
     }
 
     pub fn tensors(&self) -> [&Tensor; 3] {

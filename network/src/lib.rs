@@ -1,11 +1,13 @@
 //! Small neural networks that give the same bits on every machine: kernels, layers, losses and
 //! gradient descent.
 
-pub mod backward;
+pub mod batch;
 pub mod cells;
+pub mod descent;
 pub mod kernels;
 pub mod layer;
 pub mod loader;
+pub mod loss;
 #[cfg(test)]
 mod testing;
 

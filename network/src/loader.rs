@@ -6,7 +6,7 @@ use crate::kernels::{InstructionSet, Noise, Panel, Strip, View};
 
 /// Each row's level of each fault.
 #[derive(Clone, Copy, Default)]
-pub struct Faults {
+pub struct Corruption {
     /// The chance that a cell is blanked.
     pub blank: Option<Strip>,
     /// The standard deviation of Gaussian noise on every input.
@@ -17,9 +17,9 @@ pub struct Faults {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     None,
-    /// The row before its faults, for learning to undo them.
+    /// The row before its corruption, for learning to undo them.
     Clean,
-    /// The row with its faults, which is all that a detector has.
+    /// The row with its corruption, which is all that a detector has.
     AsSeen,
 }
 
@@ -45,18 +45,24 @@ impl<'a> Loader<'a> {
         }
     }
 
-    pub fn load(&mut self, cells: &Cells, rows: &[u32], faults: &Faults, noise: &mut Noise) {
+    pub fn load(
+        &mut self,
+        cells: &Cells,
+        rows: &[u32],
+        corruption: &Corruption,
+        noise: &mut Noise,
+    ) {
         self.set.gather(&mut self.cells, cells, rows);
-        self.expand(faults, noise);
+        self.expand(corruption, noise);
     }
 
     /// Brings the rows in `self.cells` to the inputs.
-    pub fn expand(&mut self, faults: &Faults, noise: &mut Noise) {
+    pub fn expand(&mut self, corruption: &Corruption, noise: &mut Noise) {
         let (set, layout) = (self.set, self.layout);
         if self.wanted == Target::Clean {
             set.expand(&mut self.target, &self.cells, layout, View::Target);
         }
-        if let Some(chance) = &faults.blank {
+        if let Some(chance) = &corruption.blank {
             set.blank(&mut self.cells, chance, noise);
         }
         set.expand(&mut self.inputs, &self.cells, layout, View::Input);
@@ -65,7 +71,7 @@ impl<'a> Loader<'a> {
             set.expand(&mut self.target, &self.cells, layout, View::Target);
             noisy_target = &mut self.target;
         }
-        if let Some(deviation) = &faults.deviation {
+        if let Some(deviation) = &corruption.deviation {
             set.add_noise(&mut self.inputs, noisy_target, layout.inputs(), deviation, noise);
         }
     }

@@ -6,15 +6,16 @@ use std::ops::Range;
 use dbso_data::table::{Block, Input, Pace, TableReader};
 use dbso_data::{DataError, Decoder};
 use dbso_network::Cells;
+use ndarray::{Array1, ArrayView2};
 
 use crate::Model;
 use crate::calibration::Parts;
-use crate::signals::{Classifier, Reader};
+use crate::signals::{Classifier, Scorer};
 use dbso_network::kernels::{
     InstructionSet, InstructionSetError, Leaders, Noise, Panel, ROWS, Strip, instruction_set,
 };
 use dbso_network::layer::{classify, output_panels};
-use dbso_network::loader::Faults;
+use dbso_network::loader::Corruption;
 
 /// An attack type is named if it holds at least half of the attack classes' probability.
 const LEAST_TYPE_LOG_SHARE: f32 = -std::f32::consts::LN_2;
@@ -55,7 +56,7 @@ pub struct Assessment {
 /// A model at work, with its own scratch memory. Use one for each thread.
 pub struct Detector<'a> {
     model: &'a Model,
-    reader: Reader<'a>,
+    scorer: Scorer<'a>,
     /// The classifier's outputs for the mean normal row.
     usual: Vec<Panel>,
     /// How much each of the classifier's outputs, and then each input, moves the verdict.
@@ -70,7 +71,7 @@ impl<'a> Detector<'a> {
     }
 
     pub(crate) fn on(set: InstructionSet, model: &'a Model) -> Self {
-        let reader = Reader::new(set, &model.networks, &model.layout);
+        let scorer = Scorer::new(set, &model.networks, &model.layout);
         let mut usual = Vec::new();
         if let Some(classifier) = &model.networks.classifier {
             let mut input = Panel::new(classifier.layers[0].inputs());
@@ -81,7 +82,7 @@ impl<'a> Detector<'a> {
             classify(set, &classifier.layers, &input, &mut usual);
         }
         let input_effects = Panel::new(model.layout.inputs());
-        Self { model, reader, effects: usual.clone(), usual, input_effects, decoder: None }
+        Self { model, scorer, effects: usual.clone(), usual, input_effects, decoder: None }
     }
 
     /// Appends an assessment for each row of `cells`, which the model's encoder has read and
@@ -92,8 +93,8 @@ impl<'a> Detector<'a> {
         for first in (0..cells.rows()).step_by(ROWS) {
             let count = ROWS.min(cells.rows() - first);
             let rows: [u32; ROWS] = std::array::from_fn(|row| (first + row) as u32);
-            self.reader.loader.load(cells, &rows[..count], &Faults::default(), &mut noise);
-            let signals = self.reader.read();
+            self.scorer.loader.load(cells, &rows[..count], &Corruption::default(), &mut noise);
+            let signals = self.scorer.read();
             let start = out.len();
             out.extend(signals[..count].iter().map(|row| {
                 let parts = model.parts(row);
@@ -102,6 +103,20 @@ impl<'a> Detector<'a> {
             }));
             self.explain(&mut out[start..]);
         }
+    }
+
+    /// The score of each row of a matrix of raw cells, which has a column for each of the encoder's:
+    /// a number as it is, a category as its index, and NaN for a blank.
+    ///
+    /// # Panics
+    /// If the matrix has another number of columns.
+    pub fn scores(&mut self, rows: ArrayView2<f32>) -> Array1<f32> {
+        assert_eq!(rows.ncols(), self.model.encoder().columns().len(), "the number of columns");
+        let mut cells = Cells::from(rows.to_owned());
+        self.model.encoder().scale(&mut cells);
+        let mut assessments = Vec::new();
+        self.assess(&cells, &mut assessments);
+        assessments.iter().map(|row| row.score).collect()
     }
 
     /// Assesses the rows of a small `table`, such as CSV with a header or JSON Lines. Columns are
@@ -137,12 +152,12 @@ impl<'a> Detector<'a> {
 
     /// Fills in the reasons for the rows that were just read.
     fn explain(&mut self, rows: &mut [Assessment]) {
-        let (model, set) = (self.model, self.reader.set);
+        let (model, set) = (self.model, self.scorer.set);
         // A window can raise an alert only if one of its rows reaches the threshold.
         let raised = |row: &Assessment, by| row.source == by && row.score >= model.threshold();
         let columns = model.layout.fields().iter().map(|(_, inputs)| inputs.clone());
         if rows.iter().any(|row| raised(row, Source::Guard)) {
-            let leaders = set.leaders(&self.reader.decoded[0], columns.clone());
+            let leaders = set.leaders(&self.scorer.decoded[0], columns.clone());
             for (lane, row) in
                 rows.iter_mut().enumerate().filter(|(_, row)| raised(row, Source::Guard))
             {
@@ -152,7 +167,7 @@ impl<'a> Detector<'a> {
         if let Some(classifier) = &model.networks.classifier
             && rows.iter().any(|row| raised(row, Source::Classifier))
         {
-            let attacks = &self.reader.outputs[classifier.layers.len() - 1][1..];
+            let attacks = &self.scorer.outputs[classifier.layers.len() - 1][1..];
             let all = set.log_sum_exp(attacks);
             let top: Leaders<1> = set.leaders(attacks, (0..attacks.len()).map(single));
             let named = attacks.len() == model.attack_types().len();
@@ -171,7 +186,7 @@ impl<'a> Detector<'a> {
     /// Divides among the inputs how far each row's `attack` class gained on the normal one,
     /// compared with the mean normal row. This is the rescale rule of DeepLIFT.
     fn attribute(&mut self, Classifier { layers, usual }: &Classifier, attack: &Strip) {
-        let (set, head) = (self.reader.set, layers.len() - 1);
+        let (set, head) = (self.scorer.set, layers.len() - 1);
         self.effects[head][0] = Strip([-1.0; ROWS]);
         for (class, strip) in self.effects[head][1..].iter_mut().enumerate() {
             *strip = Strip::from_fn(|row| f32::from(attack.0[row] == class as f32));
@@ -179,10 +194,10 @@ impl<'a> Detector<'a> {
         for depth in (0..head).rev() {
             let (lower, upper) = self.effects.split_at_mut(depth + 1);
             set.transposed_product(&mut lower[depth], &layers[depth + 1].weights, None, &upper[0]);
-            set.through_chord(&mut lower[depth], &self.reader.outputs[depth], &self.usual[depth]);
+            set.through_chord(&mut lower[depth], &self.scorer.outputs[depth], &self.usual[depth]);
         }
         set.transposed_product(&mut self.input_effects, &layers[0].weights, None, &self.effects[0]);
-        set.times_change(&mut self.input_effects, &self.reader.loader.inputs, usual);
+        set.times_change(&mut self.input_effects, &self.scorer.loader.inputs, usual);
     }
 }
 

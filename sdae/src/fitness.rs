@@ -6,11 +6,11 @@ use dbso_data::TrainingData;
 
 use crate::Model;
 use crate::calibration::{Merger, Parts};
-use crate::metrics::{Count, Tally};
+use crate::metrics::{AlertCounts, Count};
 use crate::sensor_faults::with_faults;
-use crate::signals::Reader;
+use crate::signals::Scorer;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
-use dbso_network::loader::Faults;
+use dbso_network::loader::Corruption;
 
 /// Attack types with fewer validation rows are pooled.
 const LEAST_TYPE_ROWS: u64 = 20;
@@ -34,12 +34,12 @@ pub fn score(
         )
     };
     let tally = |signals: &[_], pick, threshold| {
-        Tally::of(classes, &model.scores(signals, pick), threshold)
+        AlertCounts::of(classes, &model.scores(signals, pick), threshold)
     };
     let threshold = model.threshold();
 
-    let mut reader = Reader::new(set, &model.networks, &model.layout);
-    let clean = reader.read_clean(cells, rows);
+    let mut scorer = Scorer::new(set, &model.networks, &model.layout);
+    let clean = scorer.read_clean(cells, rows);
     let whole = tally(&clean, Parts::score, threshold);
     let ac_clean = if settings.fitness.weighted {
         // All guards are judged at the same budget, whatever share their classifier left them.
@@ -51,21 +51,21 @@ pub fn score(
     };
 
     let deviation = Strip([settings.fitness.noise_variance.sqrt() as f32; ROWS]);
-    let faults = Faults { deviation: Some(deviation), blank: None };
+    let faults = Corruption { deviation: Some(deviation), blank: None };
     let mut noise = Noise::new(settings.seed, "fitness", &[]);
     let noisy =
-        tally(&reader.read_all(cells, rows, &mut noise, |_| faults), Parts::score, threshold);
+        tally(&scorer.read_all(cells, rows, &mut noise, |_| faults), Parts::score, threshold);
     Scores::new(ac_clean, noisy.confusion().rates().accuracy, settings.fitness.alpha)
 }
 
 /// ½ normal rows passed + ¼ detection + ¼ detection by the guard alone, which is the best sign of
 /// how attacks that nobody knows will fare.
-fn weighted_accuracy(whole: &Tally, guard: &Tally) -> f64 {
+fn weighted_accuracy(whole: &AlertCounts, guard: &AlertCounts) -> f64 {
     0.5 * (1.0 - whole.normal.rate().unwrap_or(0.0)) + 0.25 * by_type(whole) + 0.25 * by_type(guard)
 }
 
 /// The detection rate with attack types weighted equally.
-fn by_type(tally: &Tally) -> f64 {
+fn by_type(tally: &AlertCounts) -> f64 {
     let (common, rare): (Vec<Count>, Vec<Count>) =
         tally.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
     let pooled = common.into_iter().chain([rare.into_iter().sum()]);
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn weighted_accuracy_pools_rare_types_and_values_the_guard() {
-        let tally = |attacks: &[(u64, u64)]| Tally {
+        let tally = |attacks: &[(u64, u64)]| AlertCounts {
             normal: Count { rows: 100, alerts: 10 },
             attacks: attacks.iter().map(|&(rows, alerts)| Count { rows, alerts }).collect(),
         };

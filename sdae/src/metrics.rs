@@ -68,12 +68,12 @@ impl std::iter::Sum for Count {
 
 /// Alerts by class. Unlabelled rows count nowhere.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct AlertCounts {
     pub normal: Count,
     pub attacks: Vec<Count>,
 }
 
-impl Tally {
+impl AlertCounts {
     pub fn add(&mut self, classes: &[u16], scores: &[f32], threshold: f32) {
         for (&class, &score) in
             classes.iter().zip(scores).filter(|(class, _)| **class != UNLABELLED)
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn rates_follow_their_definitions_and_skip_unlabelled_rows() {
-        let confusion = Tally::of(&CLASSES, &SCORES, 3.0).confusion();
+        let confusion = AlertCounts::of(&CLASSES, &SCORES, 3.0).confusion();
         let rates = Rates {
             accuracy: 5.0 / 7.0,
             detection_rate: Some(2.0 / 3.0),

@@ -3,11 +3,13 @@
 use dbso_common::Individual;
 use dbso_common::settings::{MOST_WINDOW, SettingsError, within};
 use dbso_data::{Encoder, LabelledRows, UNLABELLED};
+use dbso_network::layer::Layer;
 use dbso_network::{Cells, Layout};
+use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::{BudgetError, Merger, Parts, Quantiles};
-use crate::signals::{Networks, Reader, Signals};
+use crate::signals::{Networks, Scorer, Signals};
 use crate::smoother::Smoother;
 use dbso_network::kernels::{InstructionSetError, instruction_set};
 
@@ -28,24 +30,24 @@ impl Thresholds {
     /// Fits the `normal` rows of `cells`, taken in order. `classifier_share` chooses the
     /// classifier's share of the budget, given their signals.
     pub fn fit(
-        reader: &mut Reader,
+        scorer: &mut Scorer,
         (encoder, cells, normal): (&Encoder, &Cells, &[u32]),
         (window, false_alarms): (usize, Option<f64>),
-        classifier_share: impl FnOnce(&mut Reader, &[Signals]) -> f32,
+        classifier_share: impl FnOnce(&mut Scorer, &[Signals]) -> f32,
     ) -> Self {
-        let clean = reader.read_clean(cells, normal);
-        let merger = reader.networks.guard.is_some().then(|| {
-            let share = classifier_share(reader, &clean);
-            Merger::fit(reader, cells, normal, &clean, share)
+        let clean = scorer.read_clean(cells, normal);
+        let merger = scorer.networks.guard.is_some().then(|| {
+            let share = classifier_share(scorer, &clean);
+            Merger::fit(scorer, cells, normal, &clean, share)
         });
         let scores = |rows: &[Signals]| {
             Smoother::new(window).all(rows.iter().map(|row| parts(merger.as_ref(), row).score()))
         };
         let mut highest = scores(&clean);
-        if reader.networks.classifier.is_none() {
+        if scorer.networks.classifier.is_none() {
             // A plant's budget must also hold for its readings as a historian exports them.
             let rows = Vec::from_iter(0..normal.len() as u32);
-            let rounded = scores(&reader.read_clean(&encoder.rounded(cells, normal), &rows));
+            let rounded = scores(&scorer.read_clean(&encoder.rounded(cells, normal), &rows));
             highest
                 .iter_mut()
                 .zip(rounded)
@@ -111,6 +113,12 @@ impl Model {
         self.description.individual
     }
 
+    /// The weights of the classifier's layers from the first to the head, each with a row for each
+    /// input. There are none if training had no attacks.
+    pub fn classifier_weights(&self) -> impl Iterator<Item = ArrayView2<'_, f32>> {
+        self.networks.classifier.iter().flat_map(|classifier| &classifier.layers).map(Layer::matrix)
+    }
+
     /// The attack types of the training data; empty if it had none.
     pub fn attack_types(&self) -> &[String] {
         &self.description.attack_types
@@ -168,11 +176,11 @@ impl Model {
             return Err(CalibrationError::NoNormalRows);
         }
         self.encoder().scale(&mut cells);
-        let mut reader = Reader::new(instruction_set()?, &self.networks, &self.layout);
+        let mut scorer = Scorer::new(instruction_set()?, &self.networks, &self.layout);
         let merger = self.description.thresholds.merger.as_ref();
         let share = merger.map_or(1.0, |merger| merger.classifier_share);
         let thresholds = Thresholds::fit(
-            &mut reader,
+            &mut scorer,
             (self.encoder(), &cells, &normal),
             (window, Some(budget)),
             |_, _| share,

@@ -4,7 +4,7 @@ use dbso_network::{Cells, Layout};
 
 use dbso_network::kernels::{InstructionSet, Noise, Panel, ROWS, Strip, Tensor};
 use dbso_network::layer::{Layer, classify, decode, decoder_panels, encode, output_panels};
-use dbso_network::loader::{Faults, Loader, Target};
+use dbso_network::loader::{Corruption, Loader, Target};
 
 /// The median of `|x|` for a standard normal `x`.
 pub const NORMAL_MEDIAN: f32 = 0.6745;
@@ -57,7 +57,7 @@ pub struct Signals {
 }
 
 /// Runs the networks on a panel at a time.
-pub struct Reader<'a> {
+pub struct Scorer<'a> {
     pub set: InstructionSet,
     pub networks: &'a Networks,
     pub layout: &'a Layout,
@@ -69,7 +69,7 @@ pub struct Reader<'a> {
     pub decoded: Vec<Panel>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Scorer<'a> {
     pub fn new(set: InstructionSet, networks: &'a Networks, layout: &'a Layout) -> Self {
         let classifier = networks.classifier.as_ref().map_or(&[][..], |net| &net.layers);
         let guard = networks.guard.as_ref().map_or(&[][..], |net| &net.layers);
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         cells: &Cells,
         rows: &[u32],
         noise: &mut Noise,
-        mut draw: impl FnMut(&mut Noise) -> Faults,
+        mut draw: impl FnMut(&mut Noise) -> Corruption,
     ) -> Vec<Signals> {
         let mut signals = Vec::with_capacity(rows.len());
         for rows in rows.chunks(ROWS) {
@@ -134,6 +134,6 @@ impl<'a> Reader<'a> {
 
     /// The signals of `rows` as they are.
     pub fn read_clean(&mut self, cells: &Cells, rows: &[u32]) -> Vec<Signals> {
-        self.read_all(cells, rows, &mut Noise::UNUSED.clone(), |_| Faults::default())
+        self.read_all(cells, rows, &mut Noise::UNUSED.clone(), |_| Corruption::default())
     }
 }

@@ -59,7 +59,7 @@ pub fn run_trial(
     cutoff: Option<f64>,
     cancel: &AtomicBool,
 ) -> Result<Outcome, Cancelled> {
-    match Trial::new(data, settings, individual, cancel).outcome(cutoff) {
+    match TrialRun::new(data, settings, individual, cancel).outcome(cutoff) {
         Ok(outcome) => Ok(outcome),
         Err(TrainError::Failed(reason)) => Ok(Outcome::Failed(reason)),
         Err(TrainError::Cancelled) => Err(Cancelled),
@@ -73,7 +73,7 @@ pub fn train_model(
     individual: Individual,
     cancel: &AtomicBool,
 ) -> Result<Model, TrainError> {
-    let trial = Trial::new(data, settings, individual, cancel);
+    let trial = TrialRun::new(data, settings, individual, cancel);
     trial.refit()?.map_or_else(|| trial.model(), Ok)
 }
 
@@ -84,7 +84,7 @@ pub fn train(
     individual: Individual,
 ) -> Result<Trained, TrainError> {
     let (cancel, start) = (AtomicBool::new(false), Instant::now());
-    let trial = Trial::new(data, settings, individual, &cancel);
+    let trial = TrialRun::new(data, settings, individual, &cancel);
     let model = trial.model()?;
     let scores = trial.scores(&model);
     let trial_seconds = start.elapsed().as_secs_f64();
@@ -94,7 +94,7 @@ pub fn train(
     Ok(Trained { model: refit.unwrap_or(model), scores, trial_seconds, refit_seconds })
 }
 
-pub(crate) struct Trial<'a> {
+pub(crate) struct TrialRun<'a> {
     pub set: InstructionSet,
     pub data: &'a TrainingData,
     pub settings: &'a TrialSettings,
@@ -103,7 +103,7 @@ pub(crate) struct Trial<'a> {
     layout: Layout,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> TrialRun<'a> {
     pub fn new(
         data: &'a TrainingData,
         settings: &'a TrialSettings,

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use dbso_data::encoder::UNSET;
+use dbso_data::{Column, Values};
 use dbso_sdae::{Detector, FORMAT_VERSION, Model, ModelError};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -42,6 +44,26 @@ fn a_model_of_format_1_gives_the_verdicts_that_it_gave_then() {
         assert_eq!(assessment.score >= model.threshold(), cells[1] == "attack");
         assert!((assessment.score - cells[2].parse::<f32>().unwrap()).abs() < 1e-4, "{record}");
     }
+}
+
+#[test]
+fn a_matrix_of_cells_scores_as_the_same_rows_in_a_table() {
+    let model = Model::from_bytes(MODEL).unwrap();
+    let columns = model.encoder().columns();
+    let place = columns.iter().position(|column| column.name == "recent_ports").unwrap();
+    // A key that JSON leaves out is unset, which may be a category of its own.
+    let unset = |column: &Column| match &column.values {
+        Values::Category(names) => names.iter().position(|name| name == UNSET),
+        Values::Number(_) => None,
+    };
+    let mut matrix = ndarray::Array2::from_shape_fn((2, columns.len()), |(_, column)| {
+        unset(&columns[column]).map_or(f32::NAN, |index| index as f32)
+    });
+    matrix.column_mut(place).assign(&ndarray::arr1(&[1.0, 90.0]));
+    let mut detector = Detector::new(&model).unwrap();
+    let rows = detector.assess_table("{\"recent_ports\": 1}\n{\"recent_ports\": 90}").unwrap();
+    assert_eq!(detector.scores(matrix.view()).to_vec(), [rows[0].score, rows[1].score]);
+    assert_eq!(Vec::from_iter(model.classifier_weights().map(|layer| layer.ncols()))[..2], [12; 2]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ const LEAST_LOG_ODDS: f32 = -30.0;
 
 /// How a reconstruction `y` is held against its target `x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Error {
+pub enum ReconstructionLoss {
     /// `½ (x − y)²`
     Squared,
     /// `−x ln y − (1 − x) ln (1 − y)`, whose gradient does not vanish for a rare input.
@@ -30,14 +30,14 @@ impl InstructionSet {
         })
     }
 
-    /// Turns a decoder's sums into the derivative of the `error` between `sigmoid(sum)` and
+    /// Turns a decoder's sums into the derivative of the `loss` between `sigmoid(sum)` and
     /// `target`. Blank targets count for nothing.
     pub fn reconstruction_delta(
         self,
         sums: &mut [Strip],
         target: &[Strip],
         weight: &Strip,
-        error: Error,
+        loss: ReconstructionLoss,
     ) {
         dispatch!(self, |simd| {
             for (strip, target) in sums.iter_mut().zip(target) {
@@ -46,7 +46,11 @@ impl InstructionSet {
                     let delta = or_zero(output - target.get(simd, v)) * weight.get(simd, v);
                     strip.set(
                         v,
-                        if error == Error::Squared { delta * slope(output) } else { delta },
+                        if loss == ReconstructionLoss::Squared {
+                            delta * slope(output)
+                        } else {
+                            delta
+                        },
                     );
                 }
             }

@@ -1,6 +1,7 @@
 //! Which vector instructions the kernels use.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use fearless_simd::{Fallback, Level};
 
@@ -32,6 +33,11 @@ pub struct InstructionSetError {
 
 /// The fastest instruction set of this processor, or the one that `DBSO_SIMD` names.
 pub fn instruction_set() -> Result<InstructionSet, InstructionSetError> {
+    static CHOSEN: OnceLock<Result<InstructionSet, InstructionSetError>> = OnceLock::new();
+    CHOSEN.get_or_init(choose).clone()
+}
+
+fn choose() -> Result<InstructionSet, InstructionSetError> {
     let available = InstructionSet::available();
     let wanted = std::env::var(SWITCH).unwrap_or_default();
     let fits = |set: &&InstructionSet| wanted.is_empty() || wanted.eq_ignore_ascii_case(set.name());
@@ -42,6 +48,9 @@ pub fn instruction_set() -> Result<InstructionSet, InstructionSetError> {
 }
 
 impl InstructionSet {
+    /// Plain code, which every processor runs.
+    pub const SCALAR: Self = Self(Token::Scalar(Fallback::new()));
+
     /// All that this processor has, fastest first.
     pub fn available() -> Vec<Self> {
         let tokens = [
@@ -51,7 +60,7 @@ impl InstructionSet {
             Level::new().as_avx2().map(Token::Avx2),
             #[cfg(target_arch = "aarch64")]
             Level::new().as_neon().map(Token::Neon),
-            Some(Token::Scalar(Fallback::new())),
+            Some(Self::SCALAR.0),
         ];
         tokens.into_iter().flatten().map(Self).collect()
     }

@@ -1,4 +1,4 @@
-//! The guard's arithmetic on residuals. A blank input has a blank residual, which counts nowhere.
+//! Arithmetic on an auto-encoder's residuals. A blank input has a blank residual, which counts nowhere.
 
 use super::lanes::*;
 use super::math::sigmoid;

@@ -20,7 +20,7 @@ pub struct Noise {
 }
 
 impl Noise {
-    /// For loading rows without faults, which draws nothing.
+    /// For loading rows without corruption, which draws nothing.
     pub const UNUSED: Self = Self { key: [0; 4], counter: 0 };
 
     /// The stream for one `purpose`, as for [`stream`].

@@ -156,7 +156,9 @@ fn activations_and_deltas_match_their_formulas() {
         });
         target[2].0[9] = BLANK;
         assert_panel(
-            &apply(&|out| set.reconstruction_delta(out, &target, &weight[0], Error::Squared)),
+            &apply(&|out| {
+                set.reconstruction_delta(out, &target, &weight[0], ReconstructionLoss::Squared)
+            }),
             1e-6,
             |j, row| {
                 let y = logistic(z(j, row));

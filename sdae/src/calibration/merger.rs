@@ -2,26 +2,26 @@
 //!
 //! Each signal becomes its surprise, less what its share of the budget costs, and the larger wins.
 //! A threshold from clean rows is wrong for noisy ones, so the surprise is measured among normal
-//! rows in a like state: two ladders lead away from the clean state, one along the row's own noise
+//! rows in a like state: two series of strata lead away from the clean state, one along the row's own noise
 //! level and one along its share of blanks.
 
 use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 
 use super::Surprise;
-use crate::signals::{Reader, Signals};
+use crate::signals::{Scorer, Signals};
 use dbso_network::kernels::{Noise, Strip};
-use dbso_network::loader::Faults;
+use dbso_network::loader::Corruption;
 
-/// Faulty copies of normal rows that set each rung.
-const ROWS_PER_RUNG: usize = 3072;
-const NOISE_RUNGS: usize = 6;
-const BLANK_RUNGS: usize = 3;
-/// The noise ladder spans standard deviations from 1 down to this, evenly in their logarithm.
+/// Faulty copies of normal rows that set each stratum.
+const ROWS_PER_STRATUM: usize = 3072;
+const NOISE_STRATA: usize = 6;
+const BLANK_STRATA: usize = 3;
+/// The noisy strata span standard deviations from 1 down to this, evenly in their logarithm.
 const LEAST_DEVIATION: f32 = 0.01;
 const MOST_BLANK: f32 = 0.6;
-/// All but this share of clean normal rows stand on the clean rung.
-const OFF_CLEAN_RUNG: f64 = 0.002;
+/// All but this share of clean normal rows stand on the clean stratum.
+const OFF_CLEAN_STRATUM: f64 = 0.002;
 /// The classifier's possible shares of the budget on clean rows. The guard always keeps enough to
 /// catch a blatant new attack.
 const SHARES: [f32; 2] = [0.5, 0.75];
@@ -53,8 +53,8 @@ impl Parts {
 
 /// The signals of normal rows in one state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rung {
-    /// The noise level or share of blanks at which this rung alone applies.
+pub struct Stratum {
+    /// The noise level or share of blanks at which this stratum alone applies.
     pub at: f32,
     pub classifier: Surprise,
     pub guard: Surprise,
@@ -62,7 +62,7 @@ pub struct Rung {
     pub offsets: [f32; 2],
 }
 
-impl Rung {
+impl Stratum {
     fn fit(at: f32, normal: &[Signals], classifier_share: f32) -> Self {
         Self {
             at,
@@ -89,9 +89,9 @@ pub struct Merger {
     /// The classifier's share of the budget on clean rows.
     pub classifier_share: f32,
     /// Applies up to the noise level `clean.at`, and at no blanks.
-    pub clean: Rung,
-    pub noisy: Vec<Rung>,
-    pub blank: Vec<Rung>,
+    pub clean: Stratum,
+    pub noisy: Vec<Stratum>,
+    pub blank: Vec<Stratum>,
 }
 
 impl Merger {
@@ -99,10 +99,10 @@ impl Merger {
     /// that it would find with most of it. The rest is the guard's, for attacks that nobody knows.
     pub fn choose_share(normal: &[Signals], attacks: &[Signals], budget: f64) -> f32 {
         let threshold = -libm::log10(budget) as f32;
-        let rung = Rung::fit(0.0, normal, 0.5);
+        let stratum = Stratum::fit(0.0, normal, 0.5);
         let found = SHARES.map(|share| {
-            let rung = Rung { offsets: offsets(share), ..rung.clone() };
-            attacks.iter().filter(|row| rung.parts(row).score() >= threshold).count()
+            let stratum = Stratum { offsets: offsets(share), ..stratum.clone() };
+            attacks.iter().filter(|row| stratum.parts(row).score() >= threshold).count()
         });
         let best = found.into_iter().max().unwrap_or(0) as f64;
         let enough = |count: usize| count as f64 >= best - TOLERANCE * attacks.len() as f64;
@@ -111,27 +111,27 @@ impl Merger {
 
     /// Fits the `normal` rows of `cells`, whose signals are `clean`.
     pub fn fit(
-        reader: &mut Reader,
+        scorer: &mut Scorer,
         cells: &Cells,
         normal: &[u32],
         clean: &[Signals],
         classifier_share: f32,
     ) -> Self {
         let mut levels: Vec<_> = clean.iter().map(|row| row.noise).collect();
-        let off = (OFF_CLEAN_RUNG * levels.len() as f64) as usize;
+        let off = (OFF_CLEAN_STRATUM * levels.len() as f64) as usize;
         let (_, &mut quiet, _) = levels.select_nth_unstable_by(off, |a, b| b.total_cmp(a));
 
-        let (set, mut noise) = (reader.set, Noise::new(0, "calibration", &[]));
-        let mut copies = |rungs: usize, fault: fn(Strip) -> Faults| {
-            let count = rungs * ROWS_PER_RUNG;
+        let (set, mut noise) = (scorer.set, Noise::new(0, "calibration", &[]));
+        let mut copies = |strata: usize, fault: fn(Strip) -> Corruption| {
+            let count = strata * ROWS_PER_STRATUM;
             let rows: Vec<_> = (0..count).map(|copy| normal[copy * normal.len() / count]).collect();
-            reader.read_all(cells, &rows, &mut noise, |noise| fault(set.uniform(noise)))
+            scorer.read_all(cells, &rows, &mut noise, |noise| fault(set.uniform(noise)))
         };
-        let noisy = copies(NOISE_RUNGS, |draws| Faults {
+        let noisy = copies(NOISE_STRATA, |draws| Corruption {
             deviation: Some(Strip(draws.0.map(|draw| libm::powf(LEAST_DEVIATION, draw)))),
             blank: None,
         });
-        let blank = copies(BLANK_RUNGS, |draws| Faults {
+        let blank = copies(BLANK_STRATA, |draws| Corruption {
             blank: Some(Strip(draws.0.map(|draw| draw * MOST_BLANK))),
             deviation: None,
         });
@@ -142,9 +142,9 @@ impl Merger {
         };
         Self {
             classifier_share,
-            clean: Rung::fit(quiet, clean, classifier_share),
-            noisy: ladder(noisy, |row| row.noise, quiet, share),
-            blank: ladder(blank, |row| row.blank, 0.0, share),
+            clean: Stratum::fit(quiet, clean, classifier_share),
+            noisy: stratify(noisy, |row| row.noise, quiet, share),
+            blank: stratify(blank, |row| row.blank, 0.0, share),
         }
     }
 
@@ -154,44 +154,47 @@ impl Merger {
     }
 
     pub fn is_sound(&self) -> bool {
-        let rises = |start: f32, ladder: &[Rung]| {
-            [start].into_iter().chain(ladder.iter().map(|rung| rung.at)).is_sorted_by(|a, b| a < b)
+        let rises = |start: f32, strata: &[Stratum]| {
+            [start]
+                .into_iter()
+                .chain(strata.iter().map(|stratum| stratum.at))
+                .is_sorted_by(|a, b| a < b)
         };
-        let mut rungs = [&self.clean].into_iter().chain(&self.noisy).chain(&self.blank);
+        let mut strata = [&self.clean].into_iter().chain(&self.noisy).chain(&self.blank);
         (0.0..1.0).contains(&self.classifier_share)
             && rises(self.clean.at, &self.noisy)
             && rises(0.0, &self.blank)
-            && rungs.all(|rung| rung.classifier.is_sound() && rung.guard.is_sound())
+            && strata.all(|stratum| stratum.classifier.is_sound() && stratum.guard.is_sound())
     }
 
     pub fn parts(&self, row: &Signals) -> Parts {
-        let quiet = || climb(&self.blank, row, row.blank, 0.0, || self.clean.parts(row));
-        climb(&self.noisy, row, row.noise, self.clean.at, quiet)
+        let quiet = || interpolate(&self.blank, row, row.blank, 0.0, || self.clean.parts(row));
+        interpolate(&self.noisy, row, row.noise, self.clean.at, quiet)
     }
 }
 
-/// Sorts the `rows` whose `level` lies above the ladder's `foot` onto rungs of equal size.
-fn ladder(
+/// Sorts the `rows` whose `level` lies above `foot` into strata of equal size.
+fn stratify(
     mut rows: Vec<Signals>,
     level: fn(&Signals) -> f32,
     foot: f32,
     share: impl Fn(f32) -> f32,
-) -> Vec<Rung> {
+) -> Vec<Stratum> {
     rows.retain(|row| level(row) > foot);
     rows.sort_by(|a, b| level(a).total_cmp(&level(b)));
-    let rungs = (rows.len() + ROWS_PER_RUNG / 2) / ROWS_PER_RUNG;
-    let mut ladder: Vec<_> = (0..rungs)
-        .map(|rung| &rows[rung * rows.len() / rungs..(rung + 1) * rows.len() / rungs])
+    let count = (rows.len() + ROWS_PER_STRATUM / 2) / ROWS_PER_STRATUM;
+    let mut strata: Vec<_> = (0..count)
+        .map(|stratum| &rows[stratum * rows.len() / count..(stratum + 1) * rows.len() / count])
         .map(|rows| (level(&rows[rows.len() / 2]), rows))
-        .map(|(at, rows)| Rung::fit(at, rows, share(at)))
+        .map(|(at, rows)| Stratum::fit(at, rows, share(at)))
         .collect();
-    ladder.dedup_by_key(|rung| rung.at);
-    ladder
+    strata.dedup_by_key(|stratum| stratum.at);
+    strata
 }
 
-/// Blends the two rungs around `level`. At the ladder's `foot` and below, `ground` applies.
-fn climb(
-    ladder: &[Rung],
+/// Blends the two strata around `level`. At `foot` and below, `ground` applies.
+fn interpolate(
+    strata: &[Stratum],
     row: &Signals,
     level: f32,
     foot: f32,
@@ -200,10 +203,10 @@ fn climb(
     if level <= foot {
         return ground();
     }
-    let (below, above) = ladder.split_at(ladder.partition_point(|rung| rung.at <= level));
+    let (below, above) = strata.split_at(strata.partition_point(|stratum| stratum.at <= level));
     let (from, lower) =
-        below.last().map_or_else(|| (foot, ground()), |rung| (rung.at, rung.parts(row)));
-    above
-        .first()
-        .map_or(lower, |rung| lower.towards(rung.parts(row), (level - from) / (rung.at - from)))
+        below.last().map_or_else(|| (foot, ground()), |stratum| (stratum.at, stratum.parts(row)));
+    above.first().map_or(lower, |stratum| {
+        lower.towards(stratum.parts(row), (level - from) / (stratum.at - from))
+    })
 }

@@ -4,6 +4,6 @@ mod merger;
 mod quantiles;
 mod surprise;
 
-pub use merger::{Merger, Parts, Rung};
+pub use merger::{Merger, Parts, Stratum};
 pub use quantiles::{BudgetError, Quantiles};
 pub use surprise::Surprise;

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::EvaluationError;
 use crate::Model;
-use crate::metrics::{Rates, Tally};
-use crate::signals::Reader;
+use crate::metrics::{AlertCounts, Rates};
+use crate::signals::Scorer;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, instruction_set};
-use dbso_network::loader::Faults;
+use dbso_network::loader::Corruption;
 
 const MOST_DRAWS: usize = 10;
 /// Draws stop once they cover this many rows, when a rate's standard error is under 0.04 points.
@@ -63,7 +63,7 @@ impl<'a> Bench<'a> {
 
     /// The mean rates over all draws.
     pub fn under(&self, fault: Fault, level: f64) -> Rates {
-        let mut tally = Tally::default();
+        let mut tally = AlertCounts::default();
         let labelled = self.rows.classes.iter().filter(|&&class| class != UNLABELLED);
         for draw in 0..draws(labelled.count()) {
             let scores = self.scores(Some((fault, level as f32)), draw);
@@ -74,13 +74,13 @@ impl<'a> Bench<'a> {
 
     fn scores(&self, fault: Option<(Fault, f32)>, draw: u64) -> Vec<f32> {
         let (model, mut scores) = (self.model, vec![0.0; self.scaled.rows()]);
-        let reader = || Reader::new(self.set, &model.networks, &model.layout);
+        let scorer = || Scorer::new(self.set, &model.networks, &model.layout);
         scores.par_chunks_mut(BLOCK).enumerate().for_each_init(
-            reader,
-            |reader, (block, scores)| {
+            scorer,
+            |scorer, (block, scores)| {
                 let mut noise = Noise::new(0, "evaluation", &[draw, block as u64]);
                 let (mut faults, mut first, mut jittered) =
-                    (Faults::default(), block * BLOCK, None);
+                    (Corruption::default(), block * BLOCK, None);
                 match fault {
                     Some((Fault::Gaussian, level)) => {
                         faults.deviation = Some(Strip([level.sqrt(); ROWS]))
@@ -94,7 +94,7 @@ impl<'a> Bench<'a> {
                 }
                 let rows: Vec<_> = (first..first + scores.len()).map(|row| row as u32).collect();
                 let cells = jittered.as_ref().unwrap_or(&self.scaled);
-                let signals = reader.read_all(cells, &rows, &mut noise, |_| faults);
+                let signals = scorer.read_all(cells, &rows, &mut noise, |_| faults);
                 for (score, row) in scores.iter_mut().zip(&signals) {
                     *score = model.parts(row).score();
                 }

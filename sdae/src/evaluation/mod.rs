@@ -10,7 +10,7 @@ pub use faults::{Bench, Fault};
 pub use text::percent;
 
 use crate::Model;
-use crate::metrics::{Confusion, Count, Rates, Tally, roc_auc};
+use crate::metrics::{AlertCounts, Confusion, Count, Rates, roc_auc};
 use dbso_network::kernels::InstructionSetError;
 
 /// The faults that [`evaluate`] tries, and their levels.
@@ -80,7 +80,7 @@ pub fn evaluate(model: &Model, rows: &LabelledRows) -> Result<Evaluation, Evalua
 impl Bench<'_> {
     pub fn evaluate(&self, sweep: &[(Fault, &[f64])]) -> Evaluation {
         let (model, rows, scores) = (self.model, self.rows, self.clean_scores());
-        let tally = Tally::of(&rows.classes, &scores, model.threshold());
+        let tally = AlertCounts::of(&rows.classes, &scores, model.threshold());
         let confusion = tally.confusion();
         let rates = confusion.rates();
 

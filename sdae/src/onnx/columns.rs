@@ -24,8 +24,8 @@ pub fn expand<'a>(graph: &'a Graph, columns: &[Column], names: &[String]) -> Exp
         let (values, blank) = match &column.values {
             Values::Number(scale) => {
                 let raw = graph.input(name, DataType::Float).cast(DataType::Double);
-                let (blank, knots) = (raw.op("IsNaN", &[]), scale.knots());
-                (raw.unless(blank, 0.0).piecewise(&knots.raw, &knots.scaled), blank)
+                let blank = raw.op("IsNaN", &[]);
+                (raw.unless(blank, 0.0).interpolate(scale.line()), blank)
             }
             Values::Category(categories) => {
                 one_hot(graph.input(name, DataType::String), categories)

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::{Add, Div, Mul, Sub};
 
-use dbso_data::scale::slopes;
+use dbso_network::kernels::PiecewiseLinear;
 
 use super::wire::{self, Attribute, DataType, Node, Tensor, ValueInfo};
 
@@ -154,13 +154,13 @@ impl<'a> Value<'a> {
         outputs[0]
     }
 
-    /// The line through the knots `xs` and `ys`, level beyond them.
-    pub fn piecewise(self, xs: &[f32], ys: &[f32]) -> Self {
-        let (graph, x) = (self.graph, self.clip(xs[0], xs[xs.len() - 1]));
-        let (slopes, xs) = (graph.list(&slopes(xs, ys).collect::<Vec<_>>()), graph.list(xs));
+    pub fn interpolate(self, line: &PiecewiseLinear) -> Self {
+        let (graph, xs) = (self.graph, line.xs());
+        let x = self.clip(xs[0], xs[xs.len() - 1]);
+        let xs = graph.list(xs);
         let knot = (x.op("GreaterOrEqual", &[xs]).count() - 1.0).cast(DataType::Int64);
         let at = |list: Self| list.op("Gather", &[knot]);
-        at(graph.list(ys)) + (x - at(xs)) * at(slopes)
+        at(graph.list(line.ys())) + (x - at(xs)) * at(graph.list(line.slopes()))
     }
 }
 

@@ -14,9 +14,9 @@ use self::columns::{Expanded, expand};
 use self::graph::{Graph, Value, unused};
 use self::wire::{Attribute, DataType, OperatorSet, Property};
 use crate::Model;
-use crate::calibration::{Rung, Surprise};
+use crate::calibration::{Stratum, Surprise};
 use crate::signals::{Classifier, Guard, NOISE_FLOOR, NORMAL_MEDIAN};
-use dbso_network::kernels::SIGMOID_LIMIT;
+use dbso_network::kernels::{PiecewiseLinear, SIGMOID_LIMIT};
 use dbso_network::layer::Layer;
 
 /// The first operator set with `RegexFullMatch`, and the file version that goes with it.
@@ -83,13 +83,14 @@ impl Model {
             fields.iter().map(|(field, _)| f32::from(!field.unset_input) / fields.len() as f32);
         let blank = (rows.flags * graph.list(&shares.collect::<Vec<_>>())).reduce("ReduceSum");
 
-        let part = |of: &dyn Fn(&Rung) -> Value<'a>| {
-            let quiet = climb(&merger.blank, blank, 0.0, of(&merger.clean), of);
-            climb(&merger.noisy, noise, merger.clean.at, quiet, of)
+        let part = |of: &dyn Fn(&Stratum) -> Value<'a>| {
+            let quiet = interpolate(&merger.blank, blank, 0.0, of(&merger.clean), of);
+            interpolate(&merger.noisy, noise, merger.clean.at, quiet, of)
         };
-        let by_guard = part(&|rung| surprise(&rung.guard, novelty) + rung.offsets[1]);
+        let by_guard = part(&|stratum| surprise(&stratum.guard, novelty) + stratum.offsets[1]);
         let Some(odds) = odds else { return by_guard };
-        part(&|rung| surprise(&rung.classifier, odds) + rung.offsets[0]).op("Max", &[by_guard])
+        part(&|stratum| surprise(&stratum.classifier, odds) + stratum.offsets[0])
+            .op("Max", &[by_guard])
     }
 }
 
@@ -138,21 +139,25 @@ fn novelty<'a>(
 }
 
 fn surprise<'a>(surprise: &Surprise, signal: Value<'a>) -> Value<'a> {
-    let steps: [f32; Surprise::KNOTS] = std::array::from_fn(|knot| knot as f32);
+    let steps = (0..Surprise::KNOTS).map(|knot| knot as f32).collect();
+    let line = PiecewiseLinear::new(surprise.0.to_vec(), steps).expect("the knots rise");
     let beyond = (signal - surprise.0[Surprise::KNOTS - 1]) / surprise.tail_step();
     let bent = (beyond.clip(0.0, Surprise::MOST_BEYOND) * 2.0 + 1.0).op("Sqrt", &[]) - 1.0;
-    (signal.piecewise(&surprise.0, &steps) + bent) * LOG10_2
+    (signal.interpolate(&line) + bent) * LOG10_2
 }
 
-fn climb<'a>(
-    ladder: &[Rung],
+fn interpolate<'a>(
+    strata: &[Stratum],
     level: Value<'a>,
     foot: f32,
     ground: Value<'a>,
-    of: &dyn Fn(&Rung) -> Value<'a>,
+    of: &dyn Fn(&Stratum) -> Value<'a>,
 ) -> Value<'a> {
-    let step = |(from, lower): (f32, Value<'a>), rung: &Rung| {
-        (rung.at, lower + ((level - from) / (rung.at - from)).clip(0.0, 1.0) * (of(rung) - lower))
+    let step = |(from, lower): (f32, Value<'a>), stratum: &Stratum| {
+        (
+            stratum.at,
+            lower + ((level - from) / (stratum.at - from)).clip(0.0, 1.0) * (of(stratum) - lower),
+        )
     };
-    ladder.iter().fold((foot, ground), step).1
+    strata.iter().fold((foot, ground), step).1
 }

@@ -1,54 +1,19 @@
-//! Fine-tuning: a softmax head on the pre-trained stack, and all of it trained on
-//! `cross-entropy + λ/2 · ‖θ‖²`, where `θ` is the head's weights.
+//! Fine-tuning: a softmax head on the pre-trained stack, and all of it trained together.
 
 use dbso_common::random::stream;
-
-use super::batch::{Mix, parts};
-use super::crossing::Crossing;
-use super::descent::Stage;
-use super::{TrainError, Trainer};
-use dbso_network::backward::Backward;
-use dbso_network::kernels::{InstructionSet, Panel, ROWS, Strip};
-use dbso_network::layer::{Layer, classify, output_panels};
+use dbso_network::batch::{Mix, parts};
+use dbso_network::descent::Batch;
+use dbso_network::kernels::{ROWS, Strip, prefetch};
+use dbso_network::layer::Layer;
 use dbso_network::loader::{Loader, Target};
+use dbso_network::loss::{CrossEntropy, add_head_decay};
 
-/// A row of a rare attack type never outweighs one of a common type by more than this.
+use super::crossing::Crossing;
+use super::{TrainError, Trainer};
+
+/// A row of a rare attack type never outweighs one of a common type by more than this, so that a
+/// type with a few rows cannot fill a batch's gradient.
 const MOST_LIFT: f64 = 30.0;
-
-/// The room to find the cross-entropy's gradient for one panel.
-pub(super) struct CrossEntropy {
-    set: InstructionSet,
-    outputs: Vec<Panel>,
-    backward: Backward,
-}
-
-impl CrossEntropy {
-    pub fn new(set: InstructionSet, layers: &[Layer]) -> Self {
-        Self { set, outputs: output_panels(layers), backward: Backward::new(set, layers) }
-    }
-
-    pub fn add_gradient(
-        &mut self,
-        layers: &[Layer],
-        gradients: &mut [Layer],
-        input: &Panel,
-        class: &Strip,
-        weight: &Strip,
-    ) {
-        classify(self.set, layers, input, &mut self.outputs);
-        std::mem::swap(self.backward.top(), &mut self.outputs[layers.len() - 1]);
-        self.set.softmax_delta(self.backward.top(), class, weight);
-        self.backward.through_encoder(layers, gradients, input, &self.outputs);
-    }
-}
-
-/// Adds the gradient of `λ/2 · ‖θ‖²`.
-pub(super) fn add_head_decay(layers: &[Layer], gradients: &mut [Layer], lambda: f32) {
-    let head = layers.len() - 1;
-    for (sum, weight) in gradients[head].weights.iter_mut().zip(layers[head].weights.iter()) {
-        *sum += lambda * weight;
-    }
-}
 
 /// The weight of each class's rows. Rare attack types gain by their rarity to the `power`, while
 /// attacks as a whole keep their weight against normal rows.
@@ -87,11 +52,12 @@ impl Trainer<'_> {
         let class_weights =
             class_weights(rows.iter().map(|&row| classes[row as usize]), settings.type_balance);
         let crossing = Crossing::new(settings.crossed_rows, rows, classes);
-        let parts = parts(self.batch_size(rows), mix);
+        let descent = self.descent("fine-tuning", depth, rows, settings.finetune_epochs());
+        let parts = parts(descent.batch, mix);
         let mut loader = Loader::new(set, self.layout, self.units(), Target::None);
         let mut loss = CrossEntropy::new(set, &layers);
-        let stage = Stage { name: "fine-tuning", depth, rows, epochs: settings.finetune_epochs() };
-        self.descend(&mut layers, &stage, |layers, gradients, rows, noise| {
+        descent.run(&mut layers, |layers, gradients, Batch { rows, upcoming, noise }| {
+            prefetch(self.cells, upcoming);
             for (panel, (part, rows)) in parts.iter().zip(rows.chunks(ROWS)).enumerate() {
                 set.gather(&mut loader.cells, self.cells, rows);
                 let (mut class, mut weight) = (Strip::ZERO, part.weight);
@@ -112,5 +78,21 @@ impl Trainer<'_> {
             add_head_decay(layers, gradients, settings.head_decay as f32);
         })?;
         Ok(layers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rare_attack_types_gain_weight_only_from_common_ones() {
+        let classes = || [[0; 50].as_slice(), &[1; 90], &[2; 10]].concat().into_iter();
+        assert_eq!(class_weights(classes(), 0.0), [1.0; 3]);
+        for (weight, expected) in
+            class_weights(classes(), 0.5).into_iter().zip([1.0, 5.0 / 6.0, 2.5])
+        {
+            assert!((weight - expected).abs() < 1e-6, "{weight} is not {expected}");
+        }
     }
 }

@@ -5,10 +5,10 @@ use dbso_data::TrainingData;
 use super::{TrainError, Trainer};
 use crate::calibration::Merger;
 use crate::model::{Description, Model, Thresholds};
-use crate::signals::{Classifier, Guard, Networks, Reader};
+use crate::signals::{Classifier, Guard, Networks, Scorer};
 use dbso_network::kernels::{Noise, ROWS, Strip, Tensor};
 use dbso_network::layer::{Layer, decode, decoder_panels, encode, output_panels};
-use dbso_network::loader::{Faults, Loader, Target};
+use dbso_network::loader::{Corruption, Loader, Target};
 
 /// Means over training rows are taken from this many, evenly spread.
 const SAMPLE: usize = 8192;
@@ -60,16 +60,16 @@ impl Trainer<'_> {
             (held_out, _) = by_label(data, &data.split.validation);
         }
         let (window, budget) = (self.settings.window, self.settings.false_alarms);
-        let mut reader = Reader::new(self.set, &networks, self.layout);
+        let mut scorer = Scorer::new(self.set, &networks, self.layout);
         let thresholds = Thresholds::fit(
-            &mut reader,
+            &mut scorer,
             (&data.encoder, self.cells, &held_out),
             (window, budget),
-            |reader, clean| {
+            |scorer, clean| {
                 let Some(budget) = budget.filter(|_| types > 0) else { return 0.0 };
                 Merger::choose_share(
                     clean,
-                    &reader.read_clean(self.cells, &sample(&attacks)),
+                    &scorer.read_clean(self.cells, &sample(&attacks)),
                     budget,
                 )
             },
@@ -135,7 +135,7 @@ impl Trainer<'_> {
         let (rows, mut means, mut noise) =
             (sample(rows), Tensor::zeros(self.layout.inputs()), Noise::UNUSED);
         for part in rows.chunks(ROWS) {
-            loader.load(self.cells, part, &Faults::default(), &mut noise);
+            loader.load(self.cells, part, &Corruption::default(), &mut noise);
             let weight = Strip::from_fn(|row| f32::from(row < part.len()) / rows.len() as f32);
             self.set.add_sums(&mut means, &values(&loader), &weight);
         }

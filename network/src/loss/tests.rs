@@ -1,15 +1,13 @@
 //! Every gradient against finite differences of a naive loss in `f64`.
 
 use dbso_common::random::{Stream, stream};
-use dbso_common::settings::{Recipe, TrainingSettings};
 use rand::RngExt;
 
-use super::autoencoder::Reconstruction;
-use super::batch::{Mix, parts};
-use super::classifier::{CrossEntropy, add_head_decay, class_weights};
+use super::{CrossEntropy, Reconstruction, Sparsity, add_head_decay};
+use crate::batch::{Mix, parts};
+use crate::kernels::{InstructionSet, Panel, ROWS, ReconstructionLoss, Strip};
+use crate::layer::Layer;
 use crate::testing::{assert_close, random_panel};
-use dbso_network::kernels::{Error, InstructionSet, Noise, Panel, ROWS, Strip};
-use dbso_network::layer::Layer;
 
 /// One panel and part of another.
 const BATCH: usize = 70;
@@ -74,21 +72,20 @@ fn assert_gradient(layers: &[Layer], gradients: &[Layer], loss: impl Fn(&Naive) 
 
 #[test]
 fn the_auto_encoders_gradient_is_that_of_its_error_plus_sparsity() {
-    let settings =
-        TrainingSettings { sparsity_weight: 0.3, ..TrainingSettings::defaults(Recipe::Paper) };
-    let (rho, beta) = (settings.sparsity_target, settings.sparsity_weight);
+    let (rho, beta) = (0.05, 0.3);
+    let sparsity = Sparsity { target: rho as f32, weight: beta as f32 };
     for set in InstructionSet::available() {
         for (sizes, kind) in [
-            (&[INPUTS, 17][..], Error::Squared),
-            (&[INPUTS, 7, 3, 4], Error::Squared),
-            (&[INPUTS, 5, 6], Error::CrossEntropy),
+            (&[INPUTS, 17][..], ReconstructionLoss::Squared),
+            (&[INPUTS, 7, 3, 4], ReconstructionLoss::Squared),
+            (&[INPUTS, 5, 6], ReconstructionLoss::CrossEntropy),
         ] {
             let random = &mut stream(0, "test", &[]);
             let layers = random_layers(sizes, random);
             let corrupted = [(); 2].map(|()| random_panel(INPUTS + FLAGS, 0.0..1.0, random));
             let targets = [(); 2].map(|()| random_panel(INPUTS, 0.0..1.0, random));
             let mut batch =
-                Reconstruction::new(set, &settings, &layers, parts(BATCH, Mix::default()), kind);
+                Reconstruction::new(set, sparsity, &layers, parts(BATCH, Mix::default()), kind);
             for (index, example) in batch.examples.iter_mut().enumerate() {
                 (example.corrupted, example.target) =
                     (corrupted[index].clone(), targets[index].clone());
@@ -103,8 +100,10 @@ fn the_auto_encoders_gradient_is_that_of_its_error_plus_sparsity() {
                     let pairs =
                         decode(naive, codes[row].clone()).into_iter().zip(row_of(&targets, row));
                     let error = |(y, x): (f64, f64)| match kind {
-                        Error::Squared => (x - y).powi(2) / 2.0,
-                        Error::CrossEntropy => -x * y.ln() - (1.0 - x) * (1.0 - y).ln(),
+                        ReconstructionLoss::Squared => (x - y).powi(2) / 2.0,
+                        ReconstructionLoss::CrossEntropy => {
+                            -x * y.ln() - (1.0 - x) * (1.0 - y).ln()
+                        }
                     };
                     pairs.map(error).sum::<f64>()
                 };
@@ -147,26 +146,5 @@ fn the_classifiers_gradient_is_that_of_cross_entropy_plus_the_heads_decay() {
                     + LAMBDA / 2.0 * head[0].iter().map(|weight| weight * weight).sum::<f64>()
             });
         }
-    }
-}
-
-#[test]
-fn noise_goes_to_the_last_rows_of_a_batch_and_blanks_to_the_first() {
-    let (set, mut noise) = (InstructionSet::available()[0], Noise::new(0, "test", &[]));
-    let mix = Mix { blank_rows: 0.25, noisy_rows: 0.5, most_variance: 0.49 };
-    let faults: Vec<_> = parts(128, mix).iter().map(|part| part.draw(set, &mut noise)).collect();
-    let hit =
-        |level: Option<Strip>| level.iter().flat_map(|strip| strip.0).filter(|&x| x > 0.0).count();
-    assert_eq!([hit(faults[0].blank), hit(faults[0].deviation)], [32, 0]);
-    assert_eq!([hit(faults[1].blank), hit(faults[1].deviation)], [0, 64]);
-    assert!(faults[1].deviation.unwrap().0.iter().all(|&deviation| deviation < 0.7));
-}
-
-#[test]
-fn rare_attack_types_gain_weight_only_from_common_ones() {
-    let classes = || [[0; 50].as_slice(), &[1; 90], &[2; 10]].concat().into_iter();
-    assert_eq!(class_weights(classes(), 0.0), [1.0; 3]);
-    for (weight, expected) in class_weights(classes(), 0.5).into_iter().zip([1.0, 5.0 / 6.0, 2.5]) {
-        assert_close(weight, expected, 1e-6);
     }
 }

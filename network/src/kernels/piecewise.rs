@@ -1,0 +1,105 @@
+//! Piecewise-linear functions.
+
+use super::lanes::*;
+use super::panel::VECTORS;
+use super::{InstructionSet, Strip};
+
+/// The line through some knots, level beyond the first and the last. It keeps NaN.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PiecewiseLinear {
+    knots: usize,
+    table: Box<Table>,
+}
+
+/// Padded, so that a byte indexes it without a check.
+#[derive(Clone, Debug, PartialEq)]
+struct Table {
+    xs: [f32; PiecewiseLinear::MOST_KNOTS],
+    ys: [f32; PiecewiseLinear::MOST_KNOTS],
+    slopes: [f64; PiecewiseLinear::MOST_KNOTS],
+}
+
+impl PiecewiseLinear {
+    pub const MOST_KNOTS: usize = 256;
+
+    /// `None` unless the knots are finite, `xs` rises, and there are 1 to 256 of them.
+    pub fn new(xs: Vec<f32>, ys: Vec<f32>) -> Option<Self> {
+        let knots = xs.len();
+        let sound = (1..=Self::MOST_KNOTS).contains(&knots)
+            && ys.len() == knots
+            && xs.iter().chain(&ys).all(|value| value.is_finite())
+            && xs.is_sorted_by(|a, b| a < b);
+        sound.then(|| {
+            let padded = |values: &[f32]| std::array::from_fn(|knot| values[knot.min(knots - 1)]);
+            // `f64` holds the gap between any two `f32`.
+            let gap =
+                |values: &[f32], knot: usize| f64::from(values[knot + 1]) - f64::from(values[knot]);
+            let slope = |knot| if knot + 1 < knots { gap(&ys, knot) / gap(&xs, knot) } else { 0.0 };
+            let table =
+                Table { xs: padded(&xs), ys: padded(&ys), slopes: std::array::from_fn(slope) };
+            Self { knots, table: table.into() }
+        })
+    }
+
+    pub fn xs(&self) -> &[f32] {
+        &self.table.xs[..self.knots]
+    }
+
+    pub fn ys(&self) -> &[f32] {
+        &self.table.ys[..self.knots]
+    }
+
+    /// The slope from each knot to the next, and 0 after the last.
+    pub fn slopes(&self) -> &[f64] {
+        &self.table.slopes[..self.knots]
+    }
+
+    pub fn at(&self, x: f32) -> f32 {
+        let x = self.clamped(x);
+        self.past_knot(self.xs()[1..].partition_point(|&knot| knot <= x) as u8, x)
+    }
+
+    /// Where a line that never falls reaches `y`.
+    pub fn inverse(&self, y: f32) -> f64 {
+        let knot = self.ys()[1..].partition_point(|&knot| knot <= y);
+        let slope = self.table.slopes[knot];
+        let past = if slope > 0.0 { f64::from(y - self.table.ys[knot]) / slope } else { 0.0 };
+        f64::from(self.table.xs[knot]) + past
+    }
+
+    #[inline(always)]
+    fn clamped(&self, x: f32) -> f32 {
+        let (low, high) = (self.table.xs[0], self.table.xs[Self::MOST_KNOTS - 1]);
+        let x = if x < low { low } else { x };
+        if x > high { high } else { x }
+    }
+
+    #[inline(always)]
+    fn past_knot(&self, knot: u8, x: f32) -> f32 {
+        let (Table { xs, ys, slopes }, knot) = (&*self.table, usize::from(knot));
+        ys[knot] + ((f64::from(x) - f64::from(xs[knot])) * slopes[knot]) as f32
+    }
+}
+
+impl InstructionSet {
+    /// Replaces each value by `line.at(value)`. Comparing a vector of rows with every knot is
+    /// quicker than a binary search for each row.
+    pub fn interpolate(self, values: &mut Strip, line: &PiecewiseLinear) {
+        dispatch!(self, |simd| {
+            for value in &mut values.0 {
+                *value = line.clamped(*value);
+            }
+            let mut found = [i32x16::splat(simd, 0); VECTORS];
+            for (knot, &x) in (0..).zip(line.xs()).skip(1) {
+                for v in 0..VECTORS {
+                    let reached = values.get(simd, v).simd_ge(x);
+                    found[v] = reached.select(i32x16::splat(simd, knot), found[v]);
+                }
+            }
+            let found = found.map(<[i32; 16]>::from);
+            for (value, &knot) in values.0.iter_mut().zip(found.as_flattened()) {
+                *value = line.past_knot(knot as u8, *value);
+            }
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! The losses, and their gradients by back-propagation.
+
+mod backward;
+mod cross_entropy;
+mod reconstruction;
+#[cfg(test)]
+mod tests;
+
+pub use cross_entropy::{CrossEntropy, add_head_decay};
+pub use reconstruction::{Reconstruction, Sparsity};
