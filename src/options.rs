@@ -8,6 +8,7 @@ use anyhow::Context;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use dbso_common::Settings;
 use dbso_coordinator::model_path;
+use dbso_data::table::Input;
 use dbso_data::{Encoder, LabelledRows, read_for_testing, read_labelled};
 use dbso_sdae::Model;
 use serde::Serialize;
@@ -62,7 +63,7 @@ impl LabelOptions {
     /// Reads `path` for a trained model.
     pub fn read(&self, path: &Path, encoder: &Encoder) -> anyhow::Result<LabelledRows> {
         let settings = Settings::from_layers([layer("data", self)?])?;
-        Ok(read_labelled(path, encoder, &settings.data)?)
+        Ok(read_labelled(Input::open(path)?, encoder, &settings.data)?)
     }
 
     /// Reads `path` to test a model, and checks the features for leaks, but for those to `keep`.
@@ -73,7 +74,7 @@ impl LabelOptions {
         keep: &[String],
     ) -> anyhow::Result<LabelledRows> {
         let settings = Settings::from_layers([layer("data", self)?, layer("data.keep", keep)?])?;
-        Ok(read_for_testing(path, encoder, &settings.data)?)
+        Ok(read_for_testing(Input::open(path)?, encoder, &settings.data)?)
     }
 }
 

@@ -132,9 +132,9 @@ impl<'a> Detector<'a> {
         decoder.check(reader.header())?;
         let mut assessments = Vec::new();
         while let Some(rows) = reader.next_block()?.map(Block::split) {
-            let (mut cells, faults) = decoder.decode(&rows);
-            if let Some(fault) = faults.first() {
-                return Err(DataError(rows.describe(fault)));
+            let (mut cells, bad_rows) = decoder.decode(&rows);
+            if let Some(bad) = bad_rows.first() {
+                return Err(DataError(rows.describe(bad)));
             }
             encoder.scale(&mut cells);
             self.assess(&cells, &mut assessments);

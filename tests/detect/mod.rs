@@ -2,5 +2,6 @@
 
 mod files;
 mod fixtures;
+mod memory;
 mod reasons;
 mod streams;

@@ -35,23 +35,37 @@ impl Dictionary {
         self.vocabulary.values()
     }
 
-    /// The number of a cell's value, or a blank, or the unknown category.
+    /// For each cell of a `column`, the number of its value, or a blank, or the unknown category.
+    pub fn read(&mut self, rows: &Rows, column: usize) -> Vec<f32> {
+        let (mut entries, of_row) = self.vocabulary.entries(rows, column);
+        of_row.into_iter().map(|entry| self.count(&mut entries[entry as usize])).collect()
+    }
+
     #[inline]
-    pub fn read(&mut self, rows: &Rows, row: usize, column: usize) -> f32 {
-        let id = match self.vocabulary.entry(rows, row, column) {
-            Entry::Known(id) => id,
-            Entry::Blank => return BLANK,
-            Entry::New(value) if self.admits(&value) => {
-                self.counts.push(0);
-                self.vocabulary.add(value)
+    fn count(&mut self, entry: &mut Entry) -> f32 {
+        if let Entry::New(value) = entry
+            && let Some(id) = self.vocabulary.find(value).or_else(|| self.admit(value))
+        {
+            *entry = Entry::Known(id);
+        }
+        match *entry {
+            Entry::Known(id) => {
+                self.counts[id as usize] += 1;
+                id as f32
             }
+            Entry::Blank => BLANK,
             Entry::New(_) => {
                 self.pooled += 1;
-                return UNKNOWN_CATEGORY;
+                UNKNOWN_CATEGORY
             }
-        };
-        self.counts[id as usize] += 1;
-        id as f32
+        }
+    }
+
+    fn admit(&mut self, value: &str) -> Option<u32> {
+        self.admits(value).then(|| {
+            self.counts.push(0);
+            self.vocabulary.add(value.to_owned())
+        })
     }
 
     fn admits(&mut self, value: &str) -> bool {

@@ -37,7 +37,7 @@ pub(super) fn was_constant(column: &Column) -> bool {
     match &column.values {
         Values::Category(names) => names.len() == 1,
         Values::Number(scale) => {
-            scale.knots().scaled.iter().filter(|knot| (0.0..=1.0).contains(*knot)).count() == 1
+            scale.line().ys().iter().filter(|knot| (0.0..=1.0).contains(*knot)).count() == 1
         }
     }
 }

@@ -97,7 +97,7 @@ impl<'a> LabelColumns<'a> {
         self.rows += rows.len();
         for Candidate { name, dictionary, ids, .. } in &mut self.candidates {
             if let Some(column) = rows.header().find(name) {
-                let cells = (0..rows.len()).map(|row| dictionary.read(rows, row, column));
+                let cells = dictionary.read(rows, column).into_iter();
                 ids.extend(cells.map(|id| if id >= 0.0 { id as u16 } else { NO_VALUE }));
             }
             ids.resize(self.rows, NO_VALUE);

@@ -68,22 +68,22 @@ pub(super) fn check_test_header(settings: &Settings, encoder: &Encoder) -> Resul
     Ok(())
 }
 
-/// Reads `path` with the label column and normal values of training, unless `settings` give others.
+/// Reads `input` with the label column and normal values of training, unless `settings` give others.
 pub fn read_labelled(
-    path: &Path,
+    input: Input,
     encoder: &Encoder,
     settings: &DataSettings,
 ) -> Result<LabelledRows, DataError> {
-    read(Input::open(path)?, encoder, settings, Purpose::Other)
+    read(input, encoder, settings, Purpose::Other)
 }
 
 /// As [`read_labelled`], but fails if features give the labels away, which would flatter a model.
 pub fn read_for_testing(
-    path: &Path,
+    input: Input,
     encoder: &Encoder,
     settings: &DataSettings,
 ) -> Result<LabelledRows, DataError> {
-    read(Input::open(path)?, encoder, settings, Purpose::Testing)
+    read(input, encoder, settings, Purpose::Testing)
 }
 
 #[derive(PartialEq)]
@@ -126,9 +126,9 @@ fn read(
         &mut reader,
         |rows| decoder.decode(rows),
         |wave| {
-            for (rows, (cells, faults)) in wave {
-                if let Some(fault) = faults.first() {
-                    return Err(rows.error(fault));
+            for (rows, (cells, bad_rows)) in wave {
+                if let Some(bad) = bad_rows.first() {
+                    return Err(rows.error(bad));
                 }
                 values.extend_from_slice(cells.values());
                 others.offer(&rows, &mut labels)?;

@@ -14,13 +14,13 @@ use super::waves::for_each_wave;
 use crate::DataError;
 use crate::known::{KNOWN, PublicLayout};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
-use crate::table::{Expected, Fault, Format, Header, Input, Pace, Rows, TableReader};
+use crate::table::{BadRow, Expected, Format, Header, Input, Pace, Problem, Rows, TableReader};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::{name_key, quoted};
 use dbso_network::cells::BLANK;
 
 /// A column of the training files.
-pub(super) struct Source {
+pub(super) struct FileColumn {
     pub name: String,
     pub kind: Kind,
     /// Its place in the matrix, if it was ever taken for a feature.
@@ -34,7 +34,7 @@ pub(super) struct Source {
 
 pub(super) struct Loader<'a> {
     settings: &'a DataSettings,
-    pub sources: Vec<Source>,
+    pub sources: Vec<FileColumn>,
     by_key: HashMap<String, Vec<usize>>,
     pub matrix: Matrix,
     pub labels: LabelColumns<'a>,
@@ -77,8 +77,8 @@ impl<'a> Loader<'a> {
     fn add_wave(&mut self, wave: &[(Rows, ())]) -> Result<(), DataError> {
         let mut blocks = Vec::new();
         for (rows, ()) in wave {
-            if let Some(fault) = rows.faults().first() {
-                return Err(rows.error(fault));
+            if let Some(bad) = rows.bad_rows().first() {
+                return Err(rows.error(bad));
             }
             let is_first = self.matrix.rows == 0 && blocks.is_empty();
             let sources = self.bind(rows, is_first);
@@ -103,22 +103,23 @@ impl<'a> Loader<'a> {
             })
             .collect();
         let (all, missing) = (&self.sources, &self.settings.missing);
-        let first_fault = blocks.par_iter_mut().find_map_first(|(rows, sources, cells)| {
-            let fault = read_numbers(all, rows, sources, missing, cells, stride)?;
-            Some(rows.error(&fault))
+        let first_error = blocks.par_iter_mut().find_map_first(|(rows, sources, cells)| {
+            let bad = read_numbers(all, rows, sources, missing, cells, stride)?;
+            Some(rows.error(&bad))
         });
         for (rows, sources, cells) in blocks {
             for (column, &source) in sources.iter().enumerate() {
-                if let Source { place: Some(place), dictionary: Some(dictionary), .. } =
+                if let FileColumn { place: Some(place), dictionary: Some(dictionary), .. } =
                     &mut self.sources[source]
                 {
-                    for (row, cells) in cells.chunks_exact_mut(stride).enumerate() {
-                        cells[*place] = dictionary.read(rows, row, column);
+                    let values = dictionary.read(rows, column);
+                    for (cells, value) in cells.chunks_exact_mut(stride).zip(values) {
+                        cells[*place] = value;
                     }
                 }
             }
         }
-        first_fault.map_or(Ok(()), Err)
+        first_error.map_or(Ok(()), Err)
     }
 
     /// The source of each column of `rows`. Adds new sources, and decides those that it can.
@@ -180,7 +181,7 @@ impl<'a> Loader<'a> {
         let name = header.names()[column].clone();
         let survey = Survey::of(rows, column, &self.settings.missing);
         self.by_key.entry(name_key(&name)).or_default().push(index);
-        self.sources.push(Source {
+        self.sources.push(FileColumn {
             name,
             kind: Kind::Ignored(SECOND_LABEL),
             place: None,
@@ -213,16 +214,16 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// Fills the number columns of `cells`, which start out as unset text. Returns the first fault.
+/// Fills the number columns of `cells`, which start out as unset text. Returns the first bad row.
 fn read_numbers(
-    all: &[Source],
+    all: &[FileColumn],
     rows: &Rows,
     sources: &[usize],
     missing: &[String],
     cells: &mut [f32],
     stride: usize,
-) -> Option<Fault> {
-    let place_of = |source: &Source| source.place.filter(|_| source.kind == Kind::Number);
+) -> Option<BadRow> {
+    let place_of = |source: &FileColumn| source.place.filter(|_| source.kind == Kind::Number);
     let places = sources.iter().enumerate();
     let places: Vec<_> = places.filter_map(|(c, &s)| Some((c, place_of(&all[s])?))).collect();
     let all_places = || all.iter().filter_map(place_of);
@@ -231,10 +232,11 @@ fn read_numbers(
             all_places().for_each(|place| row[place] = BLANK);
         }
     }
-    let mut fault = rows.read_numbers(&places, missing, cells, stride).into_iter().next()?;
-    if fault.is_word_among_numbers() {
-        fault.cause += "; correct the row, or list the word in the setting data.missing, \
+    let cell = *rows.read_numbers(&places, missing, cells, stride).first()?;
+    let mut bad = rows.bad_row(cell);
+    if cell.problem == Problem::Word {
+        bad.cause += "; correct the row, or list the word in the setting data.missing, \
                         or the column in data.categories";
     }
-    Some(fault)
+    Some(bad)
 }

@@ -5,7 +5,7 @@ use super::counters::{counter, runs_one_way};
 use super::dictionary::Dictionary;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
 use super::labels::{Labels, no_such_column};
-use super::load::{Loader, Source};
+use super::load::{FileColumn, Loader};
 use super::matrix::Matrix;
 use super::roles::{self, IDENTIFIER, Kind};
 use super::second_labels::is_second_label;
@@ -172,7 +172,7 @@ impl RawTable {
 
 /// Judges a feature again on all its rows, as its first ones could not show everything.
 fn review(
-    source: &mut Source,
+    source: &mut FileColumn,
     matrix: &Matrix,
     labels: &Labels,
     parts: usize,
@@ -215,7 +215,7 @@ fn check_words(name: &str, dictionary: &Dictionary) -> Result<(), String> {
     ))
 }
 
-fn report(source: &Source, rule: Option<&LabelRule>) -> ColumnReport {
+fn report(source: &FileColumn, rule: Option<&LabelRule>) -> ColumnReport {
     let name = source.name.clone();
     let (role, reason) = match source.kind {
         _ if rule.is_some_and(|rule| rule.column == name) => (Role::Label, None),

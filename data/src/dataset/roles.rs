@@ -52,7 +52,7 @@ pub(super) fn kind_of(
     match declared {
         _ if holds_codes => Kind::Text { certain: true },
         Declared::Text => Kind::Text { certain: true },
-        Declared::Number | Declared::Binary => Kind::Number,
+        Declared::Number => Kind::Number,
         _ if survey.filled == 0 => Kind::Undecided,
         _ if survey.is_text() => Kind::Text { certain: false },
         _ => Kind::Number,

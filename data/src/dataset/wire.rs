@@ -1,4 +1,4 @@
-//! Training data as the bytes that a worker is sent: a JSON summary, then the arrays as they lie
+//! Training data as the bytes that a worker is sent: a JSON preamble, then the arrays as they lie
 //! in memory.
 
 use std::borrow::Cow;
@@ -17,7 +17,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "the arrays are sent as li
 const MAGIC: &[u8; 8] = b"dbsodat1";
 
 #[derive(Serialize, Deserialize)]
-struct Summary<'a> {
+struct Preamble<'a> {
     encoder: Cow<'a, Encoder>,
     attack_types: Cow<'a, [String]>,
     rows: u32,
@@ -27,13 +27,13 @@ struct Summary<'a> {
 impl TrainingData {
     /// The wire form, as parts to send one after another.
     pub fn byte_parts(&self) -> Vec<Cow<'_, [u8]>> {
-        let summary = Summary {
+        let preamble = Preamble {
             encoder: Cow::Borrowed(&self.encoder),
             attack_types: Cow::Borrowed(&self.attack_types),
             rows: self.classes.len() as u32,
             split: self.split.lists().map(|rows| rows.len() as u32),
         };
-        let json = serde_json::to_vec(&summary).expect("the summary is valid JSON");
+        let json = serde_json::to_vec(&preamble).expect("the preamble is valid JSON");
         let start = [MAGIC, &(json.len() as u64).to_le_bytes(), &json[..]].concat();
         let mut parts = vec![start.into()];
         parts.extend([cast_slice(self.cells.values()), cast_slice(&self.classes)].map(Cow::from));
@@ -75,16 +75,16 @@ fn read(bytes: &mut impl Read) -> Result<TrainingData, Box<dyn std::error::Error
         return Err("it is not in this version's format".into());
     }
     let length = array::<u64>(bytes, 1)?[0];
-    let summary: Summary<'_> = serde_json::from_slice(&array(bytes, length.try_into()?)?)?;
-    let (rows, width) = (summary.rows as usize, summary.encoder.columns().len());
+    let preamble: Preamble<'_> = serde_json::from_slice(&array(bytes, length.try_into()?)?)?;
+    let (rows, width) = (preamble.rows as usize, preamble.encoder.columns().len());
     let cells = Cells::new(width, array(bytes, rows.saturating_mul(width))?);
     let classes = array(bytes, rows)?;
-    let [train, validation, calibration, spare] = summary.split.map(|n| array(bytes, n as usize));
+    let [train, validation, calibration, spare] = preamble.split.map(|n| array(bytes, n as usize));
     let data = TrainingData {
-        encoder: summary.encoder.into_owned(),
+        encoder: preamble.encoder.into_owned(),
         cells,
         classes,
-        attack_types: summary.attack_types.into_owned(),
+        attack_types: preamble.attack_types.into_owned(),
         split: Split {
             train: train?,
             validation: validation?,

@@ -1,9 +1,9 @@
 //! Reads the columns of a fitted encoder out of any table that has them, by name.
 
-use super::vocabulary::{Entry, UNSET, Vocabulary};
-use super::{Encoder, Values};
+use super::vocabulary::{Entry, Vocabulary};
+use super::{Encoder, UNSET, Values};
 use crate::DataError;
-use crate::table::{Expected, Fault, Format, Header, Rows};
+use crate::table::{BadRow, Expected, Format, Header, Rows};
 use dbso_common::text::listed;
 use dbso_network::Cells;
 use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
@@ -80,20 +80,20 @@ impl Decoder {
         Err(format!("the header lacks columns that the model was trained on: {lacking}"))
     }
 
-    /// The raw cells of `rows`, and the rows that cannot be read, in order, with a fault each.
-    pub fn decode(&self, rows: &Rows) -> (Cells, Vec<Fault>) {
+    /// The raw cells of `rows`, and the rows that cannot be read, in order.
+    pub fn decode(&self, rows: &Rows) -> (Cells, Vec<BadRow>) {
         let width = self.unset.len();
         let mut cells = self.unset.repeat(rows.len());
-        let mut faults = rows.faults().to_vec();
+        let mut bad_rows = rows.bad_rows().to_vec();
         match self.sources(rows.header()) {
-            Ok(sources) => self.fill(rows, &sources, &mut cells, &mut faults),
+            Ok(sources) => self.fill(rows, &sources, &mut cells, &mut bad_rows),
             Err(cause) => {
-                faults.extend((0..rows.len()).map(|row| Fault { row, cause: cause.clone() }))
+                bad_rows.extend((0..rows.len()).map(|row| BadRow { row, cause: cause.clone() }))
             }
         }
-        faults.sort_by_key(|fault| fault.row);
-        faults.dedup_by_key(|fault| fault.row);
-        (Cells::new(width, cells), faults)
+        bad_rows.sort_by_key(|bad| bad.row);
+        bad_rows.dedup_by_key(|bad| bad.row);
+        (Cells::new(width, cells), bad_rows)
     }
 
     fn fill(
@@ -101,7 +101,7 @@ impl Decoder {
         rows: &Rows,
         sources: &[Option<usize>],
         cells: &mut [f32],
-        faults: &mut Vec<Fault>,
+        bad_rows: &mut Vec<BadRow>,
     ) {
         let width = sources.len();
         let mut numbers = Vec::new();
@@ -111,22 +111,26 @@ impl Decoder {
                 numbers.push((column, place));
                 continue;
             };
-            for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
-                cells[place] = match vocabulary.entry(rows, row, column) {
-                    Entry::Known(id) => id as f32,
-                    Entry::Blank => BLANK,
-                    Entry::New(value) => absent(&value),
-                };
+            let (entries, of_row) = vocabulary.entries(rows, column);
+            let cell_of = |entry: Entry| match entry {
+                Entry::Known(id) => id as f32,
+                Entry::Blank => BLANK,
+                Entry::New(value) => absent(&value),
+            };
+            let values: Vec<_> = entries.into_iter().map(cell_of).collect();
+            for (cells, entry) in cells.chunks_exact_mut(width).zip(of_row) {
+                cells[place] = values[entry as usize];
             }
         }
-        faults.extend(rows.read_numbers(&numbers, &self.missing, cells, width));
+        let bad_cells = rows.read_numbers(&numbers, &self.missing, cells, width);
+        bad_rows.extend(bad_cells.chunk_by(|a, b| a.row == b.row).map(|row| rows.bad_row(row[0])));
         if rows.header().format == Format::Json {
             let is_set = |row, &column: &usize| *rows.cell(row, column) != *UNSET.as_bytes();
             let foreign =
                 (0..rows.len()).filter(|&row| !sources.iter().flatten().any(|c| is_set(row, c)));
             let cause =
                 || format!("the object has none of the keys {}", listed(&self.expected.names));
-            faults.extend(foreign.map(|row| Fault { row, cause: cause() }));
+            bad_rows.extend(foreign.map(|row| BadRow { row, cause: cause() }));
         }
     }
 }

@@ -39,7 +39,7 @@ pub(crate) fn spread(rows: &[u32], most: usize) -> Vec<u32> {
 }
 
 /// What all training rows show of each column.
-struct Tally {
+struct Statistics {
     low: Vec<f32>,
     high: Vec<f32>,
     blanks: Vec<u32>,
@@ -47,7 +47,7 @@ struct Tally {
     counts: Vec<Vec<u32>>,
 }
 
-impl Tally {
+impl Statistics {
     fn of(columns: &[RawColumn], cells: &Cells, rows: &[u32]) -> Self {
         let width = columns.len();
         let (mut low, mut high) = (vec![f32::INFINITY; width], vec![f32::NEG_INFINITY; width]);
@@ -92,11 +92,11 @@ impl Encoder {
         conventions: Conventions,
     ) -> Result<Self, String> {
         let width = raw.len();
-        let tally = Tally::of(raw, cells, rows);
+        let statistics = Statistics::of(raw, cells, rows);
         let sampled = spread(rows, SCALE_SAMPLE.min(SAMPLE_CELLS / width));
         let mut samples: Vec<_> =
             raw.iter().map(|_| Vec::with_capacity(sampled.len() + 2)).collect();
-        for rows in sampled.chunks(64) {
+        for rows in sampled.chunks(ROWS_AT_ONCE) {
             let tile = rows.iter().map(|&row| cells.row(row as usize)).collect::<Vec<_>>().concat();
             for (index, sample) in samples.iter_mut().enumerate() {
                 sample.extend(tile.chunks_exact(width).map(|row| row[index]));
@@ -104,12 +104,13 @@ impl Encoder {
         }
         let share = |count: u32| (f64::from(count) / rows.len() as f64) as f32;
         let fit_column = |(index, mut sample): (usize, Vec<f32>)| {
-            let (mut renumbered, mut unknown) = (Vec::new(), 0);
+            let mut renumbered = Vec::new();
+            let mut unknown = 0;
             let values = if let Some(values) = &raw[index].values {
-                let counts = &tally.counts[index];
+                let counts = &statistics.counts[index];
                 let kept = frequent(values, counts, settings.most_categories);
                 let known: u32 = kept.iter().map(|&id| counts[id]).sum();
-                unknown = rows.len() as u32 - known - tally.blanks[index];
+                unknown = rows.len() as u32 - known - statistics.blanks[index];
                 renumbered = values.iter().map(|value| super::decoder::absent(value)).collect();
                 kept.iter().enumerate().for_each(|(new, &id)| renumbered[id] = new as f32);
                 let names: Vec<_> = kept.iter().map(|&id| values[id].clone()).collect();
@@ -120,12 +121,13 @@ impl Encoder {
                 Values::Category(if names.is_empty() { vec![UNSET.to_owned()] } else { names })
             } else {
                 if sampled.len() < rows.len() {
-                    sample.extend([tally.low[index], tally.high[index]]);
+                    sample.extend([statistics.low[index], statistics.high[index]]);
                 }
                 Values::Number(Scale::fit(settings.scaling, sample))
             };
-            let blank_share = share(tally.blanks[index]);
-            let (name, unset_input) = (raw[index].name.clone(), blank_share >= OFTEN_BLANK);
+            let blank_share = share(statistics.blanks[index]);
+            let name = raw[index].name.clone();
+            let unset_input = blank_share >= OFTEN_BLANK;
             let unknown_share = share(unknown);
             (Column { name, values, unset_input, blank_share, unknown_share }, renumbered)
         };

@@ -6,9 +6,9 @@ pub(crate) mod vocabulary;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::table::{UNSET, text_blanks};
 pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
-pub use vocabulary::{BLANK_WORDS, UNSET};
 
 use crate::scale::Scale;
 use crate::table::limits::MOST_COLUMNS;

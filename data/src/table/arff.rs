@@ -1,6 +1,6 @@
 //! The header of Weka's ARFF format.
 
-use super::delimited::{Dialect, Quotes};
+use super::dialect::{Dialect, Quotes};
 use super::header::{Declared, Format, Header, Heading, Sample};
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use dbso_common::text::quoted;

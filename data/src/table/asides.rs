@@ -1,5 +1,6 @@
 //! Recognises the rows that people add to a sheet: units below the header, and totals at the end.
 
+use super::blanks::is_blank_number;
 use super::lines::Framing;
 use super::number::is_number;
 
@@ -32,10 +33,9 @@ impl Asides {
         let is_total = may_be_total
             && first.len() <= "totals:".len()
             && others.iter().all(|cell| cell.is_empty() || is_number(cell));
-        let is_missing = |cell: &String| ["?", "nan", "na"].contains(&cell.to_lowercase().as_str());
         let is_units = !self.past_first
             && !first.contains(|c: char| c.is_ascii_digit())
-            && !cells.iter().any(|cell| is_number(cell) || is_missing(cell));
+            && !cells.iter().any(|cell| is_number(cell));
         let finding = match (is_total || is_units).then(|| next_cells(framing, rest, ended)) {
             Some(None) if !ended => return Finding::NeedsText,
             Some(None) if is_total && self.past_first => Finding::Aside("totals"),
@@ -64,6 +64,7 @@ fn next_cells(framing: &Framing, mut text: &[u8], ended: bool) -> Option<Vec<Str
 /// Whether, past the first column, `cells` are filled only where the row `below` has no text.
 fn heads_numbers(cells: &[String], below: &[String]) -> bool {
     let filled = || cells.iter().zip(below).skip(1).filter(|(cell, _)| !cell.is_empty());
-    filled().any(|(_, value)| is_number(value))
-        && filled().all(|(cell, value)| cell == "-" || value.is_empty() || is_number(value))
+    filled().any(|(cell, value)| !is_blank_number(cell) && is_number(value))
+        && filled()
+            .all(|(cell, value)| is_blank_number(cell) || value.is_empty() || is_number(value))
 }

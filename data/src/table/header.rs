@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::delimited::Dialect;
+use super::dialect::Dialect;
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use super::number::Decimal;
 use dbso_common::text::{name_key, trimmed};
@@ -16,6 +16,8 @@ pub enum Format {
     Zeek,
     Json,
     Parquet,
+    /// Record batches in memory.
+    Arrow,
 }
 
 impl Format {
@@ -26,7 +28,12 @@ impl Format {
             Self::Zeek => "Zeek log",
             Self::Json => "JSON Lines",
             Self::Parquet => "Parquet",
+            Self::Arrow => "Arrow",
         }
+    }
+
+    pub(super) fn is_text(self) -> bool {
+        !matches!(self, Self::Parquet | Self::Arrow)
     }
 }
 
@@ -37,8 +44,6 @@ pub(crate) enum Declared {
     /// The header has an empty cell for it.
     Nameless,
     Number,
-    /// Numbers that are stored as such, not as text.
-    Binary,
     Text,
     Time,
     Address,
@@ -78,7 +83,8 @@ impl Header {
         if columns.len() > MOST_COLUMNS {
             return Err(too_many_columns());
         }
-        let (mut names, mut declared) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut declared = Vec::new();
         let mut by_key = HashMap::<String, Vec<usize>>::default();
         let mut taken = HashSet::default();
         let mut copies = HashMap::<String, usize>::default();
@@ -118,6 +124,10 @@ impl Header {
         self.format
     }
 
+    pub(super) fn rows_in_block(&self) -> usize {
+        rows_in_block(self.names.len())
+    }
+
     /// The column with exactly this name, or else the only one that spells it another way.
     pub fn find(&self, name: &str) -> Option<usize> {
         match self.by_key.get(&name_key(name))?[..] {
@@ -132,6 +142,14 @@ impl Header {
         let position = position.filter(|position| (1..=self.names.len()).contains(position));
         self.find(name).or(position.map(|position| position - 1))
     }
+}
+
+/// Enough rows to tell what a column holds, and few enough that their cells stay in the cache.
+pub(super) fn rows_in_block(width: usize) -> usize {
+    const CELLS: usize = 32_768;
+    // JSON shows its keys only row by row.
+    const USUAL_KEYS: usize = 64;
+    (CELLS / if width == 0 { USUAL_KEYS } else { width }).clamp(128, 4096)
 }
 
 pub(super) fn positional_name(index: usize) -> String {

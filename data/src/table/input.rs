@@ -4,31 +4,35 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use arrow_array::RecordBatchReader;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use super::batches::Batches;
 use super::tail::Tail;
 use crate::DataError;
 use dbso_common::text::printable;
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
-/// A source of bytes, with the name that messages give it.
+/// Where a table comes from, with the name that messages give it.
 pub struct Input {
     pub(super) name: String,
     pub(super) followed: Option<PathBuf>,
-    source: Source,
+    origin: Origin,
 }
 
-enum Source {
+enum Origin {
     File(File),
     Stream(Stream),
+    Batches(Batches),
 }
 
 /// What an input turns out to hold.
 pub(super) enum Content {
     Text(Stream),
     Parquet(File),
+    Batches(Batches),
 }
 
 impl Input {
@@ -39,7 +43,7 @@ impl Input {
         }
         let name = printable(&path.to_string_lossy()).into_owned();
         match File::open(path) {
-            Ok(file) => Ok(Self { name, followed: None, source: Source::File(file) }),
+            Ok(file) => Ok(Self { name, followed: None, origin: Origin::File(file) }),
             Err(error) => Err(DataError(format!("cannot open {name}: {error}"))),
         }
     }
@@ -60,28 +64,36 @@ impl Input {
         Self {
             name: printable(name).into_owned(),
             followed: None,
-            source: Source::Stream(Box::new(bytes)),
+            origin: Origin::Stream(Box::new(bytes)),
         }
+    }
+
+    /// A table in memory, as a stream of Arrow record batches.
+    pub fn batches(name: &str, batches: impl RecordBatchReader + Send + 'static) -> Self {
+        let origin = Origin::Batches(Box::new(batches));
+        Self { name: printable(name).into_owned(), followed: None, origin }
     }
 
     /// Tells the content by its first bytes, so that a file's name does not matter.
     pub(super) fn content(mut self) -> Result<Content, DataError> {
         let mut magic = Vec::new();
-        let bytes: &mut dyn Read = match &mut self.source {
-            Source::File(file) => file,
-            Source::Stream(stream) => stream,
+        let bytes: &mut dyn Read = match &mut self.origin {
+            Origin::File(file) => file,
+            Origin::Stream(stream) => stream,
+            Origin::Batches(_) => &mut io::empty(),
         };
         let failed = |cause: &str| DataError::in_file(&self.name, cause);
         bytes.take(5).read_to_end(&mut magic).map_err(|error| failed(&error.to_string()))?;
         // A header may start with a column named PAR1, but Parquet goes on in binary.
         let is_parquet = matches!(magic[..], [b'P', b'A', b'R', b'1', 0x15..0x20]);
-        let rest: Stream = match self.source {
-            Source::File(file) if is_parquet => return Ok(Content::Parquet(file)),
-            Source::Stream(_) if is_parquet => {
+        let rest: Stream = match self.origin {
+            Origin::Batches(batches) => return Ok(Content::Batches(batches)),
+            Origin::File(file) if is_parquet => return Ok(Content::Parquet(file)),
+            Origin::Stream(_) if is_parquet => {
                 return Err(failed("Parquet cannot be read as a stream; give the file's path"));
             }
-            Source::File(file) => Box::new(file),
-            Source::Stream(stream) => stream,
+            Origin::File(file) => Box::new(file),
+            Origin::Stream(stream) => stream,
         };
         let is_gzip = magic.starts_with(&[0x1f, 0x8b]);
         let mut bytes: Stream = Box::new(Cursor::new(magic).chain(rest));

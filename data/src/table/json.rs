@@ -12,12 +12,15 @@ use serde::Deserialize;
 use serde::de::{Deserializer as _, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::delimited::Dialect;
+use super::columns::Columns;
+use super::dialect::Dialect;
 use super::header::{Declared, Format, Header};
 use super::json_shortcut::Keys;
 use super::limits::{DEEPEST_JSON, MOST_COLUMNS, too_long, too_many_columns};
 use super::lines::{Line, LineKind};
-use super::rows::{Fault, Rows, Slot};
+use super::number::Decimal;
+use super::rows::{BadRow, Rows};
+use super::spans::{Span, TextCells};
 
 /// An outer key is repeated in the name of each inner one, which must not multiply its size.
 const LONGEST_NESTED_KEY: usize = 1024;
@@ -33,12 +36,13 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
         lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
     }
     let mut keys = Keys::default();
+    let is_utf8 = str::from_utf8(&text).is_ok();
     let mut found = Found { text: &text, ..Found::default() };
     let mut ends = Vec::with_capacity(lines.len());
-    let mut faults = Vec::new();
+    let mut bad_rows = Vec::new();
     for (row, line) in lines.iter().enumerate() {
         let (cells, columns) = (found.cells.len(), found.columns.len());
-        if keys.read(&text, line.range.clone(), &mut found.cells).is_some() {
+        if is_utf8 && keys.read(&text, line.range.clone(), &mut found.cells).is_some() {
             ends.push(found.cells.len());
             continue;
         }
@@ -48,7 +52,7 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
             for (name, _) in found.columns.drain(columns..) {
                 found.by_name.remove(&name);
             }
-            faults.push(Fault { row, cause });
+            bad_rows.push(BadRow { row, cause });
         }
         keys.follow(found.columns.iter().map(|(name, _)| name));
         ends.push(found.cells.len());
@@ -56,16 +60,21 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     let Found { columns, cells, mut copied, .. } = found;
     text.append(&mut copied);
     let width = columns.len();
-    let mut slots = vec![Slot::appended(&mut text, b"-"); lines.len() * width];
+    let mut spans = vec![Span::appended(&mut text, b"-"); lines.len() * width];
     let mut start = 0;
     for (row, end) in ends.into_iter().enumerate() {
-        for &(column, slot) in &cells[start..end] {
-            slots[row * width + column] = slot;
+        for &(column, span) in &cells[start..end] {
+            spans[row * width + column] = span;
         }
         start = end;
     }
-    let numbers = lines.iter().map(|line| line.number).collect();
-    Rows::new(Arc::new(header(file, columns)), text, slots, numbers, faults)
+    Rows {
+        header: Arc::new(header(file, columns)),
+        columns: Columns::Text(TextCells::new(text, spans, width)),
+        lines: lines.iter().map(|line| line.number).collect(),
+        bad_rows,
+        decimal: Decimal::Plain,
+    }
 }
 
 /// Values that Python writes but JSON lacks, and valid ones of equal length and meaning.
@@ -95,7 +104,7 @@ struct Found<'a> {
     by_name: HashMap<String, usize>,
     /// Lines tend to have their keys in the same order, so this column is tried first.
     next_column: usize,
-    cells: Vec<(usize, Slot)>,
+    cells: Vec<(usize, Span)>,
     /// Values that the text does not hold as they are. They will follow it.
     copied: Vec<u8>,
 }
@@ -109,8 +118,9 @@ impl<'a> Found<'a> {
             .map_err(|_| "the line is not UTF-8 text, as JSON must be")?;
         self.next_column = 0;
         self.add_object(text.trim_start_matches('\u{feff}'), "", 1).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
+            // The parser knows only this one line, so its own line number would mislead.
+            let place = format!(" at line {} column {}", error.line(), error.column());
+            let cause = error.to_string().replace(&place, "");
             format!(
                 "cannot read one JSON object from the line: {cause}, at byte {}",
                 error.column()
@@ -133,19 +143,19 @@ impl<'a> Found<'a> {
         if json.starts_with('[') {
             self.columns[column].1 = Declared::Text;
         }
-        let slot = match spelled(json, depth)? {
+        let span = match spelled(json, depth)? {
             None => return Ok(()),
             Some(Cow::Borrowed(value)) => {
                 let start = value.as_ptr().addr() - self.text.as_ptr().addr();
-                Slot::text(start, start + value.len())
+                Span::new(start, start + value.len())
             }
             Some(Cow::Owned(value)) => {
                 let start = self.text.len() + self.copied.len();
                 self.copied.extend(value.as_bytes());
-                Slot::text(start, start + value.len())
+                Span::new(start, start + value.len())
             }
         };
-        self.cells.push((column, slot));
+        self.cells.push((column, span));
         Ok(())
     }
 

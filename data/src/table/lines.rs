@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3};
 
-use super::delimited::{Dialect, QuoteFault, Quotes};
+use super::dialect::{Dialect, QuoteError, Quotes};
 use super::limits::{LONGEST_LINE, MOST_LINES_IN_ROW};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ impl Framing {
         for lines in 1..=MOST_LINES_IN_ROW as u64 {
             match self.dialect.scan(text[..end].trim_ascii_end(), |_, _| {}) {
                 Ok(()) => return Some((end, lines)),
-                Err(QuoteFault::Unclosed) if end < text.len() && end <= LONGEST_LINE => {}
+                Err(QuoteError::Unclosed) if end < text.len() && end <= LONGEST_LINE => {}
                 Err(_) => break,
             }
             let Some(next_end) = self.line_end(text, end + 1, ended) else {

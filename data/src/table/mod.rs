@@ -1,12 +1,19 @@
-//! The one reader of tables: delimited text, ARFF, Zeek logs, JSON Lines and Parquet.
+//! The one reader of tables: delimited text, ARFF, Zeek logs, JSON Lines, Parquet and Arrow
+//! record batches in memory.
 //!
 //! A [`TableReader`] does only what must be done in order, and gives out [`Block`]s. Splitting a
 //! block into [`Rows`] is most of the work, and can be done on any thread.
 
 mod arff;
+mod arrow_values;
 mod asides;
+mod batches;
+mod blanks;
+mod block;
 mod buffer;
+mod columns;
 mod delimited;
+mod dialect;
 mod digits;
 mod header;
 mod input;
@@ -20,6 +27,7 @@ mod parquet;
 mod repeat;
 mod rows;
 mod sniff;
+mod spans;
 mod tail;
 mod text_reader;
 mod zeek;
@@ -27,24 +35,19 @@ mod zeek;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use blanks::{UNSET, text_blanks};
+pub use block::{Block, Pace};
 pub(crate) use header::Declared;
 pub use header::{Expected, Format, Header};
 pub use input::Input;
-pub use rows::{Fault, Rows};
+pub(crate) use number_columns::Problem;
+pub use rows::{BadRow, Rows};
 
+use self::batches::BatchReader;
+use self::block::Body;
 use self::input::Content;
-use self::parquet::ParquetReader;
 use self::text_reader::TextReader;
 use crate::DataError;
-
-/// When a block is handed out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
-    /// When it is full, so that blocks depend on the content alone.
-    Whole,
-    /// As soon as no further row has arrived.
-    Live,
-}
 
 pub struct TableReader {
     reader: Reader,
@@ -53,24 +56,20 @@ pub struct TableReader {
 
 enum Reader {
     Text(TextReader),
-    Parquet(ParquetReader),
-}
-
-/// Rows under one header, not yet split into cells.
-pub struct Block(Body);
-
-enum Body {
-    Text { header: Arc<Header>, text: Vec<u8>, lines: Vec<lines::Line> },
-    Split(Rows),
+    Batches(BatchReader),
 }
 
 impl TableReader {
     /// Reads `input` up to its first row.
     pub fn open(input: Input, expected: &Expected, pace: Pace) -> Result<Self, DataError> {
-        let (file, followed) = (input.name.clone(), input.followed.clone());
+        let file = input.name.clone();
+        let followed = input.followed.clone();
         let reader = match input.content()? {
             Content::Text(text) => Reader::Text(TextReader::open(file, text, expected, pace)?),
-            Content::Parquet(data) => Reader::Parquet(ParquetReader::open(&file, data)?),
+            Content::Parquet(data) => Reader::Batches(parquet::open(&file, data)?),
+            Content::Batches(batches) => {
+                Reader::Batches(BatchReader::open(&file, Format::Arrow, batches)?)
+            }
         };
         Ok(Self { reader, followed })
     }
@@ -79,7 +78,7 @@ impl TableReader {
     pub fn header(&self) -> &Arc<Header> {
         match &self.reader {
             Reader::Text(reader) => &reader.header,
-            Reader::Parquet(reader) => &reader.header,
+            Reader::Batches(reader) => &reader.header,
         }
     }
 
@@ -87,7 +86,7 @@ impl TableReader {
     pub(crate) fn parts(&self) -> usize {
         match &self.reader {
             Reader::Text(reader) => reader.parts,
-            Reader::Parquet(_) => 1,
+            Reader::Batches(_) => 1,
         }
     }
 
@@ -95,7 +94,7 @@ impl TableReader {
     pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
         let reader = match &mut self.reader {
             Reader::Text(reader) => reader,
-            Reader::Parquet(reader) => return Ok(reader.next_rows()?.map(Body::Split).map(Block)),
+            Reader::Batches(reader) => return Ok(reader.next_rows()?.map(Body::Split).map(Block)),
         };
         loop {
             let block = reader.next_block()?;
@@ -107,33 +106,5 @@ impl TableReader {
                 reader.continue_with(text);
             }
         }
-    }
-}
-
-impl Block {
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        match &self.0 {
-            Body::Text { lines, .. } => lines.len(),
-            Body::Split(rows) => rows.len(),
-        }
-    }
-
-    pub fn split(self) -> Rows {
-        match self.0 {
-            Body::Text { header, text, lines } if header.format == Format::Json => {
-                json::split(&header.file, text, &lines)
-            }
-            Body::Text { header, text, lines } => delimited::split(header, text, &lines),
-            Body::Split(rows) => rows,
-        }
-    }
-}
-
-/// Enough rows to tell what a column holds, and few enough that their cells stay in the cache.
-fn rows_in_block(header: &Header) -> usize {
-    match header.names().len() {
-        0 => 512,
-        width => (32_768 / width).clamp(128, 4096),
     }
 }

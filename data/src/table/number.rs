@@ -1,5 +1,6 @@
 //! Numbers as people and programs write them.
 
+use super::blanks::is_blank_number;
 use dbso_common::text::{normalised, trimmed};
 
 /// How a file writes its numbers.
@@ -37,10 +38,13 @@ pub(crate) enum Reading {
     Word,
 }
 
-const BLANKS: [&str; 13] = [
-    "", "?", "-", "--", "na", "n/a", "null", "none", "(empty)", "#n/a", "#div/0!", "#value!",
-    "#num!",
-];
+impl Reading {
+    pub(super) fn of(value: f64) -> Self {
+        if value.is_nan() { Self::Blank } else { Self::Number(value) }
+    }
+}
+
+/// Longer text is taken for a word: an `f64` has 17 digits.
 const LONGEST_NUMBER: usize = 64;
 
 /// Reads any cell of a number column.
@@ -52,30 +56,32 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     if decimal.mark() == b'.'
         && let Ok(value) = fast_float2::parse(cell)
     {
-        return number(value);
+        return Reading::of(value);
     }
     let Ok(text) = str::from_utf8(cell).map(normalised) else { return Reading::Word };
     let text = trimmed(&text);
-    if BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
+    if is_blank_number(text) {
         return Reading::Blank;
     }
     if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        return u64::from_str_radix(digits, 16).map_or(Reading::Word, |n| number(n as f64));
+        return u64::from_str_radix(digits, 16).map_or(Reading::Word, |n| Reading::of(n as f64));
     }
     let (own, other) = match decimal {
-        Decimal::Plain => return text.parse().map_or(Reading::Word, number),
+        Decimal::Plain => return text.parse().map_or(Reading::Word, Reading::of),
         Decimal::Comma => (',', '.'),
         _ => ('.', ','),
     };
     let settled = matches!(decimal, Decimal::Point | Decimal::Comma);
     let first = with_marks(text, own, other);
     if let Some(value) = first.filter(|_| settled || !text.contains([own, other])) {
-        return number(value);
+        return Reading::of(value);
     }
     match (first, with_marks(text, other, own)) {
         (None, None) => Reading::Word,
-        (Some(value), None) | (None, Some(value)) if !settled => number(value),
-        (Some(value), _) if decimal == Decimal::LikelyPoint && !text.contains(',') => number(value),
+        (Some(value), None) | (None, Some(value)) if !settled => Reading::of(value),
+        (Some(value), _) if decimal == Decimal::LikelyPoint && !text.contains(',') => {
+            Reading::of(value)
+        }
         _ => Reading::Ambiguous,
     }
 }
@@ -83,10 +89,6 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
 /// Whether `cell` is a number in any style.
 pub(super) fn is_number(cell: &str) -> bool {
     matches!(read(cell.as_bytes(), Decimal::Point), Reading::Number(_) | Reading::Ambiguous)
-}
-
-fn number(value: f64) -> Reading {
-    if value.is_nan() { Reading::Blank } else { Reading::Number(value) }
 }
 
 /// The style that `cell` proves, if it is a number with a decimal mark in only one of them.
@@ -103,14 +105,19 @@ pub(super) fn evidence(cell: &[u8]) -> Option<Decimal> {
 /// Reads `text` with this decimal `mark`, and `group`, a space or an apostrophe between thousands.
 fn with_marks(text: &str, mark: char, group: char) -> Option<f64> {
     let mut plain = [0; LONGEST_NUMBER];
-    let (mut length, mut digits, mut grouped, mut whole_part) = (0, 0, false, true);
+    let mut length = 0;
+    // The digits of the whole part since its last separator.
+    let mut digits = 0;
+    let mut grouped = false;
+    let mut whole_part = true;
     for character in text.chars() {
         if character == group || matches!(character, ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’') {
             let leads = (1..=3).contains(&digits) && plain[length - digits] != b'0';
             if !whole_part || !(if grouped { digits == 3 } else { leads }) {
                 return None;
             }
-            (digits, grouped) = (0, true);
+            digits = 0;
+            grouped = true;
             continue;
         }
         if character.is_ascii_digit() {

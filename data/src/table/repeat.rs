@@ -4,7 +4,7 @@ use super::header::{Format, Header, without_bom};
 use super::{arff, zeek};
 
 /// What a line among the rows is.
-pub(super) enum Role {
+pub(super) enum LineRole {
     Row,
     Remark,
     /// A line of the heading again.
@@ -30,22 +30,24 @@ impl Repeats {
     }
 
     #[inline]
-    pub fn role(&self, header: &Header, line: &[u8]) -> Role {
+    pub fn role(&self, header: &Header, line: &[u8]) -> LineRole {
         let line = without_bom(line);
         match header.format {
-            Format::Zeek if line.starts_with(zeek::FIELDS) => Role::Heading,
-            Format::Zeek if line.starts_with(b"#") => Role::Remark,
-            Format::Arff if line.trim_ascii_start().starts_with(b"%") => Role::Remark,
-            Format::Arff if line.starts_with(b"@") && arff::starts_header(line) => Role::Heading,
+            Format::Zeek if line.starts_with(zeek::FIELDS) => LineRole::Heading,
+            Format::Zeek if line.starts_with(b"#") => LineRole::Remark,
+            Format::Arff if line.trim_ascii_start().starts_with(b"%") => LineRole::Remark,
+            Format::Arff if line.starts_with(b"@") && arff::starts_header(line) => {
+                LineRole::Heading
+            }
             Format::Delimited if self.heading.iter().any(|known| known == line) => {
-                Role::SameHeading
+                LineRole::SameHeading
             }
             Format::Delimited
                 if self.initials[initials_of(line)] && names_columns(header, line) =>
             {
-                Role::Heading
+                LineRole::Heading
             }
-            _ => Role::Row,
+            _ => LineRole::Row,
         }
     }
 }

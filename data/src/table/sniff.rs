@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::delimited::{Dialect, Quotes};
+use super::dialect::{Dialect, Quotes};
 use super::header::{Declared, Expected, Format, Header, Heading, Sample, positional_name};
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use super::lines::Framing;
@@ -50,7 +50,7 @@ impl Row {
 }
 
 /// The sample as one separator splits it.
-struct Trial {
+struct Candidate {
     dialect: Dialect,
     rows: Vec<Row>,
     /// The most common number of cells, and how many rows have it.
@@ -58,7 +58,7 @@ struct Trial {
     agreeing: usize,
 }
 
-impl Trial {
+impl Candidate {
     fn new(sample: Sample<'_>, mut start: usize, separator: u8) -> Self {
         let dialect = Dialect::new(separator, Quotes::Doubled);
         let framing = Framing { newline: sample.newline, dialect, width: usize::MAX };
@@ -174,23 +174,29 @@ pub(super) fn heading(
     live: bool,
 ) -> Result<Option<Heading>, String> {
     let first_line = sample.text.split(|&byte| byte == sample.newline).next().unwrap_or_default();
-    let trials: Vec<Trial> = match first_line.strip_suffix(b"\r").unwrap_or(first_line) {
+    let candidates: Vec<Candidate> = match first_line.strip_suffix(b"\r").unwrap_or(first_line) {
         &[b's', b'e', b'p', b'=', separator] => {
-            vec![Trial::new(sample, sample.text.len().min(first_line.len() + 1), separator)]
+            vec![Candidate::new(sample, sample.text.len().min(first_line.len() + 1), separator)]
         }
-        _ => SEPARATORS.iter().map(|&separator| Trial::new(sample, 0, separator)).collect(),
+        _ => SEPARATORS.iter().map(|&separator| Candidate::new(sample, 0, separator)).collect(),
     };
     let wanted: HashSet<String> = expected.names.iter().map(|name| name_key(name)).collect();
-    let all_rows = || trials.iter().flat_map(|trial| trial.rows.iter().map(move |r| (trial, r)));
+    let all_rows = || {
+        candidates.iter().flat_map(|candidate| candidate.rows.iter().map(move |r| (candidate, r)))
+    };
     let matches = |row: &Row| row.filled().filter(|cell| wanted.contains(&name_key(cell))).count();
     if !wanted.is_empty()
-        && let Some((trial, row)) = all_rows()
+        && let Some((candidate, row)) = all_rows()
             .filter(|(_, row)| 2 * matches(row) > wanted.len())
             .min_by_key(|(_, row)| (row.place.start, Reverse(row.cells.len())))
     {
-        return trial.named(sample, row).map(Some);
+        return candidate.named(sample, row).map(Some);
     }
-    let best = trials.iter().rev().max_by_key(|trial| trial.agreeing).expect("there are trials");
+    let best = candidates
+        .iter()
+        .rev()
+        .max_by_key(|candidate| candidate.agreeing)
+        .expect("there are candidates");
     let row_arrived = || all_rows().any(|(_, r)| r.cells.len() >= wanted.len() && r.has_number());
     if !(sample.whole || best.rows.len() == SAMPLE_ROWS || live && row_arrived()) {
         return Ok(None);

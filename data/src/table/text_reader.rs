@@ -5,14 +5,15 @@ use std::sync::Arc;
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::asides::{Asides, Finding};
+use super::block::{Block, Body, Pace};
 use super::buffer::Buffer;
 use super::header::{Expected, Format, Header, Heading, Sample, without_bom};
 use super::input::Stream;
 use super::limits::{LONGEST_HEADING, LONGEST_LINE, too_long};
 use super::lines::{Framing, Line, LineKind};
-use super::repeat::{Repeats, Role};
-use super::rows::PADDING;
-use super::{Block, Body, Pace, arff, json, rows_in_block, sniff, zeek};
+use super::repeat::{LineRole, Repeats};
+use super::spans::PADDING;
+use super::{arff, json, sniff, zeek};
 use crate::DataError;
 
 /// A block ends once it has this much text.
@@ -189,7 +190,7 @@ impl TextReader {
             self.skipping = end.is_none();
         }
         let has_asides = header.format == Format::Delimited && header.named;
-        let most_rows = rows_in_block(header);
+        let most_rows = header.rows_in_block();
         while lines.len() < most_rows && *taken < BLOCK_BYTES {
             let rest = &text[*taken..];
             let extent = framing.first_row(rest, buffer.ended);
@@ -202,10 +203,10 @@ impl TextReader {
             let line = without_bom(&rest[..extent.length]);
             if !framing.is_empty(line) {
                 match self.repeats.role(header, line) {
-                    Role::Heading => return Stop::Heading,
-                    Role::Remark => {}
-                    Role::SameHeading => self.parts += 1,
-                    Role::Row => {
+                    LineRole::Heading => return Stop::Heading,
+                    LineRole::Remark => {}
+                    LineRole::SameHeading => self.parts += 1,
+                    LineRole::Row => {
                         let after = &rest[extent.next..];
                         let finding = if has_asides && after.len() <= LONGEST_LINE {
                             self.asides.judge(&framing, line, after, buffer.ended)

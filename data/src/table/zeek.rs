@@ -1,6 +1,6 @@
 //! The header of a Zeek log in its tab-separated form.
 
-use super::delimited::{Dialect, Quotes};
+use super::dialect::{Dialect, Quotes};
 use super::header::{Declared, Format, Header, Heading, Sample};
 use super::limits::MOST_COLUMNS;
 

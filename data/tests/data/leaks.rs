@@ -115,7 +115,7 @@ fn stage_flags(_: usize, attack: usize) -> String {
 }
 
 fn test_on(text: &str, encoder: &Encoder, toml: &str) -> Result<(), DataError> {
-    read_for_testing(file(text).path(), encoder, &settings(&[], toml).data).map(drop)
+    read_for_testing(input(text), encoder, &settings(&[], toml).data).map(drop)
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn an_endless_line_is_refused() {
     let mut reader = open(io::Cursor::new(flows()).chain(io::repeat(b'7'))).unwrap();
     let rows = reader.next_block().unwrap().unwrap().split();
     assert!(
-        rows.describe(&rows.faults()[0]).starts_with("line 402: the line is longer than 4 MiB")
+        rows.describe(&rows.bad_rows()[0]).starts_with("line 402: the line is longer than 4 MiB")
     );
 }
 
@@ -28,7 +28,7 @@ fn rows_after_an_overlong_line_are_still_read() {
     let text = format!("{}{}\ntcp,1,2,normal\n", flows(), "x".repeat(9 << 20));
     let mut reader = open(io::Cursor::new(text)).unwrap();
     let blocks = std::iter::from_fn(|| reader.next_block().unwrap()).map(|block| block.split());
-    let counts: Vec<_> = blocks.map(|rows| (rows.len(), rows.faults().len())).collect();
+    let counts: Vec<_> = blocks.map(|rows| (rows.len(), rows.bad_rows().len())).collect();
     assert_eq!(counts, [(ROWS + 1, 1), (1, 0)]);
 }
 

@@ -5,6 +5,7 @@ mod labels;
 mod layouts;
 mod leaks;
 mod limits;
+mod memory;
 mod parquet_files;
 mod properties;
 mod splitting;

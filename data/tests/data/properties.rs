@@ -1,9 +1,10 @@
 //! Seeded property tests of the readers.
 
 use std::io::{self, Read};
+use std::sync::LazyLock;
 
 use dbso_data::table::{Expected, Input, Pace, TableReader};
-use dbso_data::{DataError, inspect};
+use dbso_data::{DataError, Encoder, inspect};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -21,7 +22,7 @@ impl Read for Trickle {
     }
 }
 
-/// Each row's cells by name, or `None` if it has a fault.
+/// Each row's cells by name, or `None` if it is bad.
 type Table = Vec<Option<Vec<(String, String)>>>;
 
 fn read_all(bytes: &[u8], step: usize, pace: Pace, names: &[String]) -> Result<Table, DataError> {
@@ -34,7 +35,7 @@ fn read_all(bytes: &[u8], step: usize, pace: Pace, names: &[String]) -> Result<T
         table.extend((0..rows.len()).map(|row| {
             let cell = |column| String::from_utf8_lossy(&rows.cell(row, column)).into_owned();
             let cells = rows.header().names().iter().cloned().enumerate();
-            let sound = rows.faults().iter().all(|fault| fault.row != row);
+            let sound = rows.bad_rows().iter().all(|bad| bad.row != row);
             sound.then(|| cells.map(|(column, name)| (name, cell(column))).collect())
         }));
     }
@@ -130,6 +131,19 @@ fn joined(cells: &[String], separator: &str, spell: impl Fn(&String) -> String) 
     cells.iter().map(spell).collect::<Vec<_>>().join(separator)
 }
 
+static ENCODER: LazyLock<Encoder> = LazyLock::new(|| train(flows()).encoder);
+
+/// Values of JSON, and text that is nearly one.
+fn json_values() -> impl Strategy<Value = String> {
+    let number = vec(select(&["0", "0", "6", "41", "-", "+", ".", "e", "E"][..]), 1..5);
+    let others =
+        ["true", "false", "null", "nul", "truer", "\"\"", "\"é,}\"", "\"\\n\"", "\"\t\"", " 1"];
+    prop_oneof![
+        number.prop_map(|pieces| pieces.concat()),
+        select(others.to_vec()).prop_map(String::from)
+    ]
+}
+
 const ANY: &[char] = &['a', 'b', 'Z', '7', '.', ' ', ',', ';', '"', '\'', '\\', '#', '%', 'é', '{'];
 
 proptest! {
@@ -191,8 +205,34 @@ proptest! {
     }
 
     #[test]
+    fn a_json_line_reads_alike_whether_or_not_its_keys_were_seen(values in vec(json_values(), 2)) {
+        let line = format!("{{\"a\":{},\"b\":{}}}\n", values[0], values[1]);
+        let last_row = |text: &str| read_all(text.as_bytes(), usize::MAX, Pace::Whole, &[]).unwrap().pop().unwrap();
+        let after_its_keys = last_row(&format!("{{\"a\":1,\"b\":1}}\n{line}"));
+        let is_valid = serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok();
+        prop_assert_eq!(after_its_keys.is_some(), is_valid);
+        prop_assert_eq!(after_its_keys, last_row(&line));
+    }
+
+    #[test]
+    fn plain_numbers_read_as_the_standard_parser_reads_them(numbers in vec((0..10_u64.pow(17), 1..18_usize, 0..24_usize, select(&["", "-", " ", " -"][..])), 1..40)) {
+        let spell = |&(digits, length, point, sign): &(u64, usize, usize, &str)| {
+            let mut digits = format!("{digits:017}").split_off(17 - length);
+            if point <= length {
+                digits.insert(point, '.');
+            }
+            format!("{sign}{digits}")
+        };
+        let numbers: Vec<_> = numbers.iter().map(spell).collect();
+        let text = table("proto,bytes,rate", numbers.len(), |row| format!("tcp,1,{}", numbers[row]));
+        let cells = try_read(text, &ENCODER).unwrap().cells;
+        for (row, number) in numbers.iter().enumerate() {
+            prop_assert_eq!(cells.row(row)[2], number.trim().parse::<f64>().unwrap() as f32);
+        }
+    }
+
+    #[test]
     fn any_number_reads_back(values in vec(prop_oneof![any::<f32>(), (0..9_999_999_u32).prop_map(|n| n as f32 / 64.0)], 1..40)) {
-        static ENCODER: std::sync::LazyLock<dbso_data::Encoder> = std::sync::LazyLock::new(|| train(flows()).encoder);
         let line = |row: usize| format!("tcp;{};{:e}", values[row], values[row]);
         let text = table("proto;bytes;rate\ntcp;0.5;0.5", values.len(), line);
         for text in [text.replace('.', ","), text.replace(';', ",")] {

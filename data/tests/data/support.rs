@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 
+use arrow_array::{RecordBatch, RecordBatchIterator};
 use dbso_common::Settings;
 use dbso_common::settings::Recipe;
+use dbso_data::table::Input;
 use dbso_data::{
     DataError, Encoder, Inspection, LabelledRows, TrainingData, inspect, prepare, read_labelled,
 };
@@ -56,6 +58,20 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// The rows of `whole`, as a stream of batches of this `size`.
+pub fn in_batches(whole: &RecordBatch, size: usize) -> Input {
+    let part = |start| Ok(whole.slice(start, size.min(whole.num_rows() - start)));
+    let parts: Vec<_> = (0..whole.num_rows()).step_by(size).map(part).collect();
+    Input::batches("the frame", RecordBatchIterator::new(parts, whole.schema()))
+}
+
+pub fn parquet_of(batch: &RecordBatch) -> Vec<u8> {
+    let mut writer =
+        parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
 /// The default settings for training on `paths`, under some lines of TOML.
 pub fn settings(paths: &[&Path], toml: &str) -> Settings {
     let mut settings = Settings::from_layers([toml.parse().unwrap()]).unwrap();
@@ -78,7 +94,11 @@ pub fn inspected(bytes: impl AsRef<[u8]>, toml: &str) -> Inspection {
 }
 
 pub fn try_read(bytes: impl AsRef<[u8]>, encoder: &Encoder) -> Result<LabelledRows, DataError> {
-    read_labelled(file(bytes).path(), encoder, &Settings::defaults(Recipe::Robust).data)
+    read_labelled(
+        Input::open(file(bytes).path())?,
+        encoder,
+        &Settings::defaults(Recipe::Robust).data,
+    )
 }
 
 /// The raw cells and the classes of a file, in a form that compares blanks as equal.
@@ -101,4 +121,8 @@ pub fn essence(data: &TrainingData) -> impl PartialEq + std::fmt::Debug + use<> 
 pub fn assert_names<T>(result: Result<T, DataError>, parts: &[&str]) {
     let Err(DataError(message)) = result else { panic!("no error that names {parts:?}") };
     assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+pub fn input(bytes: impl AsRef<[u8]>) -> Input {
+    Input::stream("stream", std::io::Cursor::new(bytes.as_ref().to_vec()))
 }

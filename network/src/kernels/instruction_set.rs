@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use fearless_simd::{Fallback, Level};
+use fearless_simd::{Fallback, Level, Simd};
 
 /// The environment variable that forces an instruction set.
 const SWITCH: &str = "DBSO_SIMD";
@@ -63,6 +63,19 @@ impl InstructionSet {
             Some(Self::SCALAR.0),
         ];
         tokens.into_iter().flatten().map(Self).collect()
+    }
+
+    /// For vector code outside the kernels, to dispatch on.
+    pub fn level(self) -> Level {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(simd) => simd.level(),
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(simd) => simd.level(),
+            #[cfg(target_arch = "aarch64")]
+            Token::Neon(simd) => simd.level(),
+            Token::Scalar(simd) => simd.level(),
+        }
     }
 
     fn name(self) -> &'static str {

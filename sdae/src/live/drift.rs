@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use dbso_common::text::{listed, quoted};
-use dbso_data::table::Fault;
+use dbso_data::table::BadRow;
 use dbso_data::{Column, Values};
 use dbso_network::Cells;
 use dbso_network::cells::UNKNOWN_CATEGORY;
@@ -21,7 +21,7 @@ const MOST_NAMED: usize = 8;
 
 /// Counts over consecutive rows of one stretch.
 #[derive(Clone)]
-pub(super) struct Tally {
+pub(super) struct DriftCounts {
     length: usize,
     /// The rows that could be read.
     rows: u32,
@@ -33,7 +33,7 @@ pub(super) struct Tally {
     led: Vec<u32>,
 }
 
-impl Tally {
+impl DriftCounts {
     fn new(width: usize) -> Self {
         let zeros = vec![0; width];
         let (blanks, unknown) = (zeros.clone(), zeros.clone());
@@ -41,15 +41,15 @@ impl Tally {
     }
 
     /// A tally for each stretch that a block of raw `cells` reaches into.
-    pub fn of_cells(cells: &Cells, faults: &[Fault], rows_before: u64) -> Vec<Self> {
-        let mut faults = faults.iter().peekable();
+    pub fn of_cells(cells: &Cells, bad_rows: &[BadRow], rows_before: u64) -> Vec<Self> {
+        let mut bad_rows = bad_rows.iter().peekable();
         let (mut tallies, mut start) = (Vec::new(), 0);
         while start < cells.rows() {
             let done = (rows_before + start as u64) % STRETCH as u64;
             let length = (STRETCH - done as usize).min(cells.rows() - start);
             let mut tally = Self { length, ..Self::new(cells.width()) };
             for row in start..start + length {
-                if faults.next_if(|fault| fault.row == row).is_none() {
+                if bad_rows.next_if(|bad| bad.row == row).is_none() {
                     tally.add_row(cells.row(row));
                 }
             }
@@ -166,11 +166,11 @@ fn percent(share: f32) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
-type Check = fn(&Tally, &Model) -> Option<String>;
+type Check = fn(&DriftCounts, &Model) -> Option<String>;
 
 /// Warns once of each kind of drift.
 pub(super) struct Drift {
-    stretch: Tally,
+    stretch: DriftCounts,
     rows_before: u64,
     /// The checks that have not warned yet.
     checks: Vec<Check>,
@@ -179,11 +179,11 @@ pub(super) struct Drift {
 impl Drift {
     pub fn new(model: &Model) -> Self {
         let checks: Vec<Check> =
-            vec![Tally::missing_cells, Tally::unknown_categories, Tally::alerts];
-        Self { stretch: Tally::new(model.encoder().columns().len()), rows_before: 0, checks }
+            vec![DriftCounts::missing_cells, DriftCounts::unknown_categories, DriftCounts::alerts];
+        Self { stretch: DriftCounts::new(model.encoder().columns().len()), rows_before: 0, checks }
     }
 
-    pub fn add(&mut self, tally: Tally, model: &Model) {
+    pub fn add(&mut self, tally: DriftCounts, model: &Model) {
         self.stretch.merge(&tally);
         if self.stretch.length == STRETCH {
             self.end_stretch(model);
@@ -191,7 +191,7 @@ impl Drift {
     }
 
     pub fn end_stretch(&mut self, model: &Model) {
-        let next = Tally::new(self.stretch.led.len());
+        let next = DriftCounts::new(self.stretch.led.len());
         let stretch = std::mem::replace(&mut self.stretch, next);
         let first = self.rows_before + 1;
         self.rows_before += stretch.length as u64;

@@ -6,11 +6,11 @@
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use dbso_data::table::{Block, Fault, TableReader};
+use dbso_data::table::{BadRow, Block, TableReader};
 use dbso_data::{DataError, Decoder};
 
 use super::Summary;
-use super::drift::Tally;
+use super::drift::DriftCounts;
 use super::records::{Records, Verdict};
 use crate::{Assessment, Detector, Model, Smoother};
 use dbso_network::kernels::InstructionSet;
@@ -22,7 +22,7 @@ const MOST_AHEAD: usize = 64;
 pub(super) struct Judged {
     pub text: Vec<u8>,
     pub summary: Summary,
-    pub tallies: Vec<Tally>,
+    pub tallies: Vec<DriftCounts>,
 }
 
 /// For each block in order, where its result will arrive.
@@ -109,13 +109,13 @@ impl Pipeline {
     fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
         let Job { block, rows_before, turn, result } = job;
         let rows = block.split();
-        let (mut cells, faults) = self.decoder.decode(&rows);
-        let mut tallies = Tally::of_cells(&cells, &faults, rows_before);
+        let (mut cells, bad_rows) = self.decoder.decode(&rows);
+        let mut tallies = DriftCounts::of_cells(&cells, &bad_rows, rows_before);
         self.model.encoder().scale(&mut cells);
         let (mut assessments, mut text) = (Vec::new(), Vec::new());
         detector.assess(&cells, &mut assessments);
-        let verdicts = self.verdicts(&assessments, &faults, turn)?;
-        Tally::add_alerts(&mut tallies, &verdicts);
+        let verdicts = self.verdicts(&assessments, &bad_rows, turn)?;
+        DriftCounts::add_alerts(&mut tallies, &verdicts);
         self.records.write(&mut text, &rows, rows_before, &verdicts);
         result.send(Judged { text, summary: summary(&verdicts), tallies }).ok()
     }
@@ -124,15 +124,15 @@ impl Pipeline {
     fn verdicts<'a>(
         &self,
         assessments: &[Assessment],
-        faults: &'a [Fault],
+        bad_rows: &'a [BadRow],
         turn: Turn,
     ) -> Option<Vec<Verdict<'a>>> {
         let mut verdicts = Vec::with_capacity(assessments.len());
-        let mut faults = faults.iter().peekable();
+        let mut bad_rows = bad_rows.iter().peekable();
         let mut judge = |smoother: &mut Smoother| {
             verdicts.extend(assessments.iter().enumerate().map(|(row, &assessment)| {
-                if let Some(fault) = faults.next_if(|fault| fault.row == row) {
-                    return Verdict::Error(fault);
+                if let Some(bad) = bad_rows.next_if(|bad| bad.row == row) {
+                    return Verdict::Error(bad);
                 }
                 match smoother.push(assessment) {
                     smooth if smooth.score >= self.model.threshold() => Verdict::Attack(smooth),

@@ -3,7 +3,7 @@
 use dbso_common::text::{listed, push_csv_cell, push_json_string, quoted};
 use dbso_data::DataError;
 use dbso_data::encoder::UNSET;
-use dbso_data::table::{self, Fault, Header, Rows};
+use dbso_data::table::{self, BadRow, Header, Rows};
 
 use super::{Format, Options};
 use crate::{Assessment, Model};
@@ -23,7 +23,7 @@ const CSV_COLUMNS: [&str; 9] = [
 pub(super) enum Verdict<'a> {
     Normal(f32),
     Attack(Assessment),
-    Error(&'a Fault),
+    Error(&'a BadRow),
 }
 
 pub(super) struct Records {
@@ -152,9 +152,9 @@ impl Records {
                     push(out, [column.unwrap_or_default(), b","]);
                 }
             }
-            Verdict::Error(fault) => {
+            Verdict::Error(bad) => {
                 push(out, [number, b",error,,,,,,,"]);
-                push_csv_cell(out, &rows.describe(fault));
+                push_csv_cell(out, &rows.describe(bad));
             }
         }
     }
@@ -178,9 +178,9 @@ impl Records {
                 }
                 out.push(b']');
             }
-            Verdict::Error(fault) => {
+            Verdict::Error(bad) => {
                 out.extend(br#""error","score":null,"error":"#);
-                push_json_string(out, &rows.describe(fault));
+                push_json_string(out, &rows.describe(bad));
             }
         }
     }

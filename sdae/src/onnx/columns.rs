@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dbso_data::encoder::{BLANK_WORDS, UNSET};
+use dbso_data::encoder::{UNSET, text_blanks};
 use dbso_data::{Column, Values};
 
 use super::graph::{Graph, Value};
@@ -53,7 +53,7 @@ fn one_hot<'a>(text: Value<'a>, categories: &[String]) -> (Value<'a>, Value<'a>)
     };
     let hits: Vec<_> = categories.iter().map(|category| matches(&spellings(category))).collect();
     let unset = Some(UNSET).filter(|unset| !categories.iter().any(|category| category == unset));
-    let blanks: Vec<_> = BLANK_WORDS.into_iter().chain(unset).map(spellings).collect();
+    let blanks: Vec<_> = text_blanks().chain(unset).map(spellings).collect();
     (Value::side_by_side(&hits).cast(DataType::Double), matches(&blanks.join("|")))
 }
 

@@ -1,0 +1,189 @@
+//! Tables that come as Arrow record batches: from memory, or from a Parquet file.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use arrow_array::builder::BinaryViewBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryViewArray, RecordBatch, RecordBatchReader};
+use arrow_schema::{DataType, Fields};
+
+use super::arrow_values::{is_readable, numbers, spell};
+use super::blanks::UNSET;
+use super::columns::{ArrowColumn, Columns};
+use super::dialect::Dialect;
+use super::header::{Declared, Format, Header};
+use super::limits::LONGEST_LINE;
+use super::number::Decimal;
+use super::rows::Rows;
+use crate::DataError;
+use dbso_common::text::{printable, quoted};
+
+/// The bytes that a block's lists may be spelled out to. A small file can repeat one long value
+/// in every row.
+const MOST_TEXT: usize = 64 << 20;
+
+pub(super) type Batches = Box<dyn RecordBatchReader + Send>;
+
+pub(super) struct BatchReader {
+    pub header: Arc<Header>,
+    batches: Batches,
+    /// What is left of the latest batch.
+    rest: RecordBatch,
+    rows_read: u64,
+}
+
+/// Runs `read` for a `file` of this `format`. The parquet crate panics on some kinds of damage.
+pub(super) fn guarded<T>(
+    file: &str,
+    format: Format,
+    read: impl FnOnce() -> Result<T, Box<dyn std::error::Error>>,
+) -> Result<T, DataError> {
+    let cause = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "it is damaged".to_owned(),
+    };
+    let cause = format!("cannot read the {} data: {}", format.name(), printable(&cause));
+    Err(DataError::in_file(file, cause))
+}
+
+impl BatchReader {
+    pub fn open(file: &str, format: Format, batches: Batches) -> Result<Self, DataError> {
+        guarded(file, format, || {
+            let schema = batches.schema();
+            let mut columns = Vec::new();
+            declare("", schema.fields(), &mut columns)?;
+            if columns.is_empty() {
+                return Err("it has no columns".into());
+            }
+            let header = Arc::new(Header::new(file, format, Dialect::UNUSED, columns)?);
+            Ok(Self { header, batches, rest: RecordBatch::new_empty(schema), rows_read: 0 })
+        })
+    }
+
+    pub fn next_rows(&mut self) -> Result<Option<Rows>, DataError> {
+        let header = self.header.clone();
+        guarded(&header.file, header.format, || {
+            while self.rest.num_rows() == 0 {
+                let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
+                if batch.schema_ref().fields() != self.rest.schema_ref().fields() {
+                    return Err("a batch has other columns than its stream".into());
+                }
+                self.rest = batch;
+            }
+            let count = self.rest.num_rows().min(header.rows_in_block());
+            let mut conversion = Conversion { columns: Vec::new(), spelled: 0 };
+            for array in self.rest.columns() {
+                conversion.add(array.slice(0, count))?;
+            }
+            self.rest = self.rest.slice(count, self.rest.num_rows() - count);
+            let lines = (self.rows_read + 1..).take(count).collect();
+            self.rows_read += count as u64;
+            Ok(Some(Rows {
+                header: header.clone(),
+                columns: Columns::Arrow(conversion.columns),
+                lines,
+                bad_rows: Vec::new(),
+                decimal: Decimal::Plain,
+            }))
+        })
+    }
+}
+
+/// Adds the columns that `fields` make. The member of a struct is `outer.inner`, as in JSON.
+fn declare(
+    prefix: &str,
+    fields: &Fields,
+    columns: &mut Vec<(String, Declared)>,
+) -> Result<(), String> {
+    use DataType::*;
+    for field in fields {
+        let name = format!("{prefix}{}", field.name());
+        let kind = match field.data_type() {
+            Dictionary(_, values) => values,
+            kind => kind,
+        };
+        let declared = match kind {
+            Struct(members) => {
+                declare(&format!("{name}."), members, columns)?;
+                continue;
+            }
+            _ if !is_readable(kind) => {
+                return Err(format!(
+                    "column {} has the type {kind}; cast or drop it",
+                    quoted(&name)
+                ));
+            }
+            Date32 | Date64 | Time32(_) | Time64(_) | Timestamp(..) => Declared::Time,
+            Duration(_) => Declared::Number,
+            _ if kind.is_numeric() => Declared::Number,
+            _ if kind.is_nested() => Declared::Text,
+            _ => Declared::Nothing,
+        };
+        columns.push((name, declared));
+    }
+    Ok(())
+}
+
+/// The columns of one block so far, and the bytes of text that were written for them.
+struct Conversion {
+    columns: Vec<ArrowColumn>,
+    spelled: usize,
+}
+
+impl Conversion {
+    fn add(&mut self, array: ArrayRef) -> Result<(), Box<dyn std::error::Error>> {
+        if let Some(dictionary) = array.as_any_dictionary_opt() {
+            return self.add(arrow_select::take::take(
+                dictionary.values(),
+                dictionary.keys(),
+                None,
+            )?);
+        }
+        if let Some(members) = array.as_struct_opt() {
+            return members.flatten().1.into_iter().try_for_each(|member| self.add(member));
+        }
+        let column = match (numbers(&array), as_text(&array)) {
+            (Some(values), _) => ArrowColumn::Numbers { values, exact: array },
+            (_, Some(cells)) => ArrowColumn::Text(nulls_as_unset(cells)),
+            _ => ArrowColumn::Text(self.spell_out(&array)?),
+        };
+        self.columns.push(column);
+        Ok(())
+    }
+
+    fn spell_out(&mut self, array: &dyn Array) -> Result<BinaryViewArray, &'static str> {
+        let mut cells = BinaryViewBuilder::with_capacity(array.len());
+        let mut cell = Vec::new();
+        for row in 0..array.len() {
+            cell.clear();
+            spell(array, row, &mut cell);
+            self.spelled += cell.len();
+            if cell.len() > LONGEST_LINE || self.spelled > MOST_TEXT {
+                return Err("its cells are too long to be a table's");
+            }
+            cells.append_value(&cell);
+        }
+        Ok(cells.finish())
+    }
+}
+
+/// An array of strings or bytes as views of the same memory.
+fn as_text(array: &dyn Array) -> Option<BinaryViewArray> {
+    use arrow_array::StringViewArray as Strings;
+    Some(match array.data_type() {
+        DataType::BinaryView => array.as_binary_view().clone(),
+        DataType::Utf8View => array.as_string_view().clone().to_binary_view(),
+        DataType::Utf8 => Strings::from(array.as_string::<i32>()).to_binary_view(),
+        DataType::LargeUtf8 => Strings::from(array.as_string::<i64>()).to_binary_view(),
+        _ => return None,
+    })
+}
+
+fn nulls_as_unset(cells: BinaryViewArray) -> BinaryViewArray {
+    let Some(nulls) = cells.nulls() else { return cells };
+    let unset = arrow_array::builder::make_view(UNSET.as_bytes(), 0, 0);
+    let views = cells.views().iter().zip(nulls).map(|(&view, set)| if set { view } else { unset });
+    BinaryViewArray::new(views.collect(), cells.data_buffers().clone(), None)
+}

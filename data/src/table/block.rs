@@ -1,0 +1,45 @@
+//! What a reader hands out: rows whose splitting into columns is left to any thread.
+
+use std::sync::Arc;
+
+use super::header::{Format, Header};
+use super::lines::Line;
+use super::rows::Rows;
+use super::{delimited, json};
+
+/// When a block is handed out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// When it is full, so that blocks depend on the content alone.
+    Whole,
+    /// As soon as no further row has arrived.
+    Live,
+}
+
+/// Rows under one header, not yet split into cells.
+pub struct Block(pub(super) Body);
+
+pub(super) enum Body {
+    Text { header: Arc<Header>, text: Vec<u8>, lines: Vec<Line> },
+    Split(Rows),
+}
+
+impl Block {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match &self.0 {
+            Body::Text { lines, .. } => lines.len(),
+            Body::Split(rows) => rows.len(),
+        }
+    }
+
+    pub fn split(self) -> Rows {
+        match self.0 {
+            Body::Text { header, text, lines } if header.format == Format::Json => {
+                json::split(&header.file, text, &lines)
+            }
+            Body::Text { header, text, lines } => delimited::split(header, text, &lines),
+            Body::Split(rows) => rows,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The columns of a block of rows: places in a text, or Arrow arrays of text or of numbers.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use arrow_array::{ArrayRef, BinaryViewArray};
+use arrow_buffer::ScalarBuffer;
+use foldhash::HashMap;
+
+use super::arrow_values;
+use super::spans::TextCells;
+
+#[derive(Debug)]
+pub(super) enum Columns {
+    Text(TextCells),
+    Arrow(Vec<ArrowColumn>),
+}
+
+#[derive(Debug)]
+pub(super) enum ArrowColumn {
+    /// Has no nulls: they are spelled as unset.
+    Text(BinaryViewArray),
+    Numbers {
+        /// A null is NaN. Times and durations are in seconds.
+        values: ScalarBuffer<f64>,
+        /// As they were stored, with every digit.
+        exact: ArrayRef,
+    },
+}
+
+/// A column's rows in groups of equal cells, so that each value is looked up once. Very large
+/// numbers each have a group of their own.
+pub(crate) struct Groups {
+    /// For each row, its group.
+    pub of_row: Vec<u32>,
+    /// For each group, its first row.
+    pub first_rows: Vec<usize>,
+}
+
+impl Groups {
+    fn by<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = K>) -> Self {
+        let mut groups = HashMap::with_capacity_and_hasher(keys.len() / 4, Default::default());
+        let mut first_rows = Vec::new();
+        let group_of = |(row, key)| {
+            *groups.entry(key).or_insert_with(|| {
+                first_rows.push(row);
+                first_rows.len() as u32 - 1
+            })
+        };
+        Self { of_row: keys.enumerate().map(group_of).collect(), first_rows }
+    }
+}
+
+impl Columns {
+    #[inline]
+    pub fn cell(&self, row: usize, column: usize) -> Cow<'_, [u8]> {
+        match self {
+            Self::Text(cells) => cells.cell(row, column).into(),
+            Self::Arrow(columns) => columns[column].cell(row),
+        }
+    }
+
+    /// The values of a column that is stored as numbers.
+    pub fn numbers(&self, column: usize) -> Option<&[f64]> {
+        let Self::Arrow(columns) = self else { return None };
+        let ArrowColumn::Numbers { values, .. } = &columns[column] else { return None };
+        Some(values)
+    }
+
+    pub fn groups(&self, column: usize) -> Groups {
+        match self {
+            Self::Text(cells) if cells.column(column).all(|span| span.length() < 16) => {
+                Groups::by(cells.column(column).map(|span| cells.packed(span)))
+            }
+            Self::Text(cells) => {
+                Groups::by(cells.column(column).map(|span| &cells.text[span.range()]))
+            }
+            Self::Arrow(columns) => columns[column].groups(),
+        }
+    }
+}
+
+impl ArrowColumn {
+    fn cell(&self, row: usize) -> Cow<'_, [u8]> {
+        match self {
+            Self::Text(cells) => cells.value(row).into(),
+            Self::Numbers { exact, .. } => {
+                let mut text = Vec::new();
+                arrow_values::spell(exact, row, &mut text);
+                text.into()
+            }
+        }
+    }
+
+    fn groups(&self) -> Groups {
+        match self {
+            Self::Text(cells) => Groups::by(cells.iter()),
+            Self::Numbers { values, exact } => {
+                // From 2^53 on, different integers share a float.
+                let is_exact = |row, value: f64| match value.is_nan() {
+                    true => exact.is_null(row),
+                    false => value.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64,
+                };
+                let key = |(row, &value): (usize, &f64)| {
+                    if is_exact(row, value) { Ok(value.to_bits()) } else { Err(row) }
+                };
+                Groups::by(values.iter().enumerate().map(key))
+            }
+        }
+    }
+}
