@@ -49,11 +49,13 @@ impl Overwrite {
     }
 }
 
-/// Fails if `out` is one of the `inputs` under any name, or lies in a folder that is one.
+/// Fails if `out` is one of the `inputs` under any name, or a Parquet part of a folder that is one.
 pub fn refuse_input(out: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
     let identity = |path: &Path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
     let Ok(real) = out.canonicalize() else { return Ok(()) };
-    let holders: Vec<_> = real.ancestors().filter_map(identity).collect();
+    let is_part = real.extension().is_some_and(|extension| extension == "parquet");
+    let places = real.ancestors().take(if is_part { usize::MAX } else { 1 });
+    let holders: Vec<_> = places.filter_map(identity).collect();
     let opened =
         inputs.iter().map(|&path| if path == "-" { Path::new("/dev/stdin") } else { path });
     let is_input = opened.filter_map(identity).any(|input| holders.contains(&input));

@@ -110,7 +110,16 @@ pub struct ConfigOptions {
 impl ConfigOptions {
     /// The recipe's defaults, under the file, under `--set`, under the `options`.
     pub fn settings(&self, options: impl IntoIterator<Item = Table>) -> anyhow::Result<Settings> {
-        let file = self.config.iter().map(|path| {
+        self.settings_over(None, options)
+    }
+
+    /// The same, with the file `base` under all but the defaults.
+    fn settings_over(
+        &self,
+        base: Option<&Path>,
+        options: impl IntoIterator<Item = Table>,
+    ) -> anyhow::Result<Settings> {
+        let file = base.into_iter().chain(self.config.as_deref()).map(|path| {
             let read = || Ok::<Table, anyhow::Error>(std::fs::read_to_string(path)?.parse()?);
             read().with_context(|| format!("cannot read the settings in {}", path.display()))
         });
@@ -165,17 +174,26 @@ impl TrainingOptions {
 
     /// The settings in force, with a command's own options as `more` layers on top.
     pub fn settings(&self, more: impl IntoIterator<Item = Table>) -> anyhow::Result<Settings> {
+        self.settings_over(None, more)
+    }
+
+    /// The same, with the settings in the file `base` in place of the defaults.
+    pub fn settings_over(
+        &self,
+        base: Option<&Path>,
+        more: impl IntoIterator<Item = Table>,
+    ) -> anyhow::Result<Settings> {
         let own = [
             layer("seed", self.seed)?,
             layer("recipe", &self.recipe)?,
             layer("files.train", (!self.train.is_empty()).then_some(&self.train))?,
-            layer("files.demo", self.demo.then_some(true))?,
+            layer("files.demo", (self.demo || !self.train.is_empty()).then_some(self.demo))?,
             layer("data", &self.columns)?,
             layer("data.split", &self.split)?,
             layer("training.false_alarms", self.false_alarms)?,
             layer("training.window", self.window)?,
         ];
-        self.config.settings(own.into_iter().chain(more))
+        self.config.settings_over(base, own.into_iter().chain(more))
     }
 }
 

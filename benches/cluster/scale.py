@@ -52,8 +52,8 @@ def cluster(
 ) -> tuple[list[float], float]:
     """When each generation was stored, and the coordinator's peak memory in MB."""
     options = f"--demo --strategy random --population {POPULATION} --generations {generations}"
-    options += " --overlap 1"
-    # The space has only 38,784 individuals, so repeats are dispatched and stored like the rest.
+    options += " --overlap 1 --recipe paper"
+    # The paper's space has only 38,784 individuals, so repeats are dispatched and stored like the rest.
     options += " --set search.reuse_results=false --log-format json"
     with tempfile.TemporaryDirectory() as name:
         folder, ends, joined = Path(name), list[float](), 0

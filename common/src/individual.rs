@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 pub enum IndividualError {
     #[error("`{0}` is not an individual: write layers,nodes,masking, such as 1,17,0.52")]
     Spelling(String),
-    #[error("an individual has 1 to 3 layers, not {0}")]
+    #[error("an individual has 1 to 8 layers, not {0}")]
     Layers(usize),
-    #[error("a layer has 1 to 128 nodes, not {0}")]
+    #[error("a layer has 1 to 1,024 nodes, not {0}")]
     Nodes(usize),
     #[error("the masking ratio runs from 0 to 1 in steps of 0.01, so it cannot be {0}")]
     Masking(f64),
@@ -68,7 +68,7 @@ impl fmt::Display for Masking {
 #[serde(try_from = "Unchecked")]
 pub struct Individual {
     layers: u8,
-    nodes: u8,
+    nodes: u16,
     masking: Masking,
 }
 
@@ -88,8 +88,8 @@ impl TryFrom<Unchecked> for Individual {
 }
 
 impl Individual {
-    pub const LAYERS: RangeInclusive<usize> = 1..=3;
-    pub const NODES: RangeInclusive<usize> = 1..=128;
+    pub const LAYERS: RangeInclusive<usize> = 1..=8;
+    pub const NODES: RangeInclusive<usize> = 1..=1024;
     /// What `train` builds unless told otherwise, and what a search must beat.
     pub const DEFAULT: Self = Self { layers: 2, nodes: 64, masking: Masking(10) };
     /// The winner that the paper reports.
@@ -102,7 +102,7 @@ impl Individual {
         if !Self::NODES.contains(&nodes) {
             return Err(IndividualError::Nodes(nodes));
         }
-        Ok(Self { layers: layers as u8, nodes: nodes as u8, masking })
+        Ok(Self { layers: layers as u8, nodes: nodes as u16, masking })
     }
 
     pub fn layers(self) -> usize {
@@ -158,7 +158,7 @@ mod tests {
     #[test]
     fn numbers_outside_the_space_are_refused() {
         let parse = |text: &str| text.parse::<Individual>().unwrap_err();
-        assert_eq!(parse("4,17,0.5"), IndividualError::Layers(4));
+        assert_eq!(parse("9,17,0.5"), IndividualError::Layers(9));
         assert_eq!(parse("1,0,0.5"), IndividualError::Nodes(0));
         assert_eq!(parse("1,17,0.525"), IndividualError::Masking(0.525));
         assert_eq!(parse("1,17,1.5"), IndividualError::Masking(1.5));

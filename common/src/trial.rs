@@ -24,7 +24,7 @@ impl Scores {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Finished(Scores),
-    /// Stopped early because it clearly would not reach its cut-off. It has no fitness.
+    /// Its pilot fell short of the cut-off, so it has no fitness.
     Stopped,
     /// The trial itself is at fault, as when its weights become NaN. It ranks last.
     Failed(String),

@@ -1,8 +1,7 @@
 // The charts. Each is made once and then given new data, so that hidden series stay hidden.
 
 const SERIES_COLOURS = ["#0b6bb5", "#e08a00", "#17794a"];
-// From the lowest fitness to the highest; it also reads in grey and to colour-blind eyes.
-const RAMP = [[253, 215, 70], [70, 185, 120], [40, 115, 145], [68, 1, 84]];
+const GREY = "#9aa3b0";
 // A browser grows slow beyond this many points.
 const MOST_POINTS = 3000;
 
@@ -31,21 +30,10 @@ function curve(label, rows, x, y) {
   return { label, showLine: true, data: rows.map((row) => ({ x: row[x], y: row[y] })) };
 }
 
+// `x` and `y` give a trial's coordinates.
 function dots(trials, x, y) {
-  const note = (trial) => `${individual(trial)} ${trial.fitness == null ? trial.state : `T ${decimal(trial.fitness)}`}`;
-  return trials.map((trial) => ({ x: trial[x], y: trial[y], note: note(trial) }));
-}
-
-function depthName(layers) {
-  return layers === 1 ? "1 layer" : `${layers} layers`;
-}
-
-// The colour at `share` of the way along the ramp.
-function shade(share) {
-  const position = share * (RAMP.length - 1);
-  const low = Math.min(Math.floor(position), RAMP.length - 2);
-  const mixed = RAMP[low].map((from, i) => Math.round(from + (position - low) * (RAMP[low + 1][i] - from)));
-  return `rgb(${mixed})`;
+  const note = (trial) => `${genome(trial)} ${trial.fitness == null ? trial.state : `T ${decimal(trial.fitness)}`}`;
+  return trials.map((trial) => ({ x: x(trial), y: y(trial), note: note(trial) }));
 }
 
 // Evenly spaced `rows`, always with the last.
@@ -54,7 +42,7 @@ function thinned(rows) {
   return rows.filter((_, index) => (rows.length - 1 - index) % step === 0);
 }
 
-function drawSearch({ generations, trials, status }) {
+function drawSearch({ generations, trials, status, space, summary }) {
   const generationAxis = { text: "Generation", min: 0, suggestedMax: status.generations_total - 1, ticks: { precision: 0 } };
   plot("fitness", generationAxis, { text: "T" }, [
     curve("Best", thinned(generations), "generation", "best"),
@@ -64,28 +52,28 @@ function drawSearch({ generations, trials, status }) {
   const trained = trials.filter((trial) => trial.state !== "repeat");
   const scored = thinned(trained.filter((trial) => trial.fitness != null).sort((a, b) => a.fitness - b.fitness));
   const unscored = thinned(trained.filter((trial) => trial.fitness == null));
-  const atDepth = (rows, layers) => rows.filter((trial) => trial.layers === layers);
-  plot("accuracy", { text: "AC_0" }, { text: "AC_noise" }, [1, 2, 3].map((layers) => ({
-    label: depthName(layers),
-    data: dots(atDepth(scored, layers), "ac_clean", "ac_noise"),
-    borderWidth: 0,
-  })));
+  const front = summary?.front ?? [];
+  const withFront = (x, y) => [
+    { label: "Front", data: dots(front, x, y), pointRadius: 4, borderWidth: 0, backgroundColor: SERIES_COLOURS[1] },
+    { label: "Trials", data: dots(scored, x, y), borderWidth: 0, backgroundColor: SERIES_COLOURS[0] },
+  ];
+  plot("accuracy", { text: "AC_0" }, { text: "AC_noise" }, withFront((trial) => trial.ac_clean, (trial) => trial.ac_noise));
+  plot("size", { text: "Weights", type: "logarithmic" }, { text: "T" }, withFront((trial) => trial.weights, (trial) => trial.fitness));
+  // A few collapsed networks would otherwise flatten the rest.
+  const sound = scored.slice(Math.floor(scored.length / 10));
+  space.filter(({ low, high }) => low < high).forEach((axis, index) => drawGene(`gene-${index}`, axis, sound, unscored, summary?.importance[axis.name]));
+}
 
-  // Colours follow rank, since a few collapsed networks would otherwise use up the ramp.
-  const colours = new Map(scored.map((trial, rank) => [trial, shade((rank + 1) / scored.length)]));
-  for (const layers of [1, 2, 3]) {
-    const here = atDepth(scored, layers);
-    plot(`depth-${layers}`, { text: "Nodes, N", min: 0, max: 128, ticks: { stepSize: 32 } }, { text: "Masking, V", min: 0, max: 1 }, [
-      { data: dots(here, "nodes", "masking"), backgroundColor: here.map((trial) => colours.get(trial)), borderWidth: 0, pointRadius: 4.5, clip: 6 },
-      { data: dots(atDepth(unscored, layers), "nodes", "masking"), pointStyle: "crossRot", borderColor: "#9aa3b0", borderWidth: 1, clip: 6 },
-    ], { legend: { display: false }, title: { display: true, text: depthName(layers) } });
-  }
-  if (scored.length) {
-    const ramp = element("span", "", { className: "ramp" });
-    ramp.style.background = `linear-gradient(to right, ${RAMP.map((stop) => `rgb(${stop})`)})`;
-    const [worst, best] = [scored[0], scored.at(-1)].map((trial) => decimal(trial.fitness));
-    byId("scale").replaceChildren(`T by rank: ${worst}`, ramp, `${best}; × stopped early or failed`);
-  }
+function drawGene(id, { name, low, high, log, listed, precision }, scored, unscored, importance) {
+  if (!byId(id)) byId("genes").append(element("figure", element("canvas", "", { id })));
+  const value = (trial) => trial.genes?.[name] ?? trial[name];
+  const x = listed.length ? (trial) => listed.indexOf(value(trial)) : value;
+  const ticks = listed.length ? { stepSize: 1, callback: (place) => String(listed[place]) } : { precision: precision === "whole" ? 0 : undefined, maxTicksLimit: 8 };
+  const text = importance == null ? name : `${name}: ${Math.round(100 * importance)}% of the effect`;
+  plot(id, { text, min: low, max: high, type: log ? "logarithmic" : "linear", ticks }, { text: "T" }, [
+    { data: dots(scored, x, (trial) => trial.fitness), borderWidth: 0, clip: 6 },
+    { data: dots(unscored, x, () => scored[0]?.fitness ?? 0), pointStyle: "crossRot", borderColor: GREY, borderWidth: 1, clip: 6 },
+  ], { legend: { display: false } });
 }
 
 function drawNoise(test) {

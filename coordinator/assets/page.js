@@ -2,15 +2,21 @@
 
 const REFRESH_MS = 2000;
 
+const PHASES = { finals: "Scoring the finalists", members: "Training the members", model: "Training the final model" };
+const signed = (value) => (value < 0 ? "" : "+") + decimal(value);
+
 function showHeader({ status, summary }) {
   const { best, test } = status;
   Object.assign(byId("state"), { textContent: status.state, className: status.state });
   Object.assign(byId("progress"), { max: status.trials_total, value: status.trials_done });
+  const gain = summary?.gain;
   const column = summary?.best_column;
   byId("notes").textContent = [
     `Seed ${status.seed}.`,
     status.simulated && "The data is simulated, so these figures say nothing about real traffic.",
     column && `The best single column, “${column.name}”, has an accuracy of ${percent(column.accuracy)}.`,
+    summary?.cut && `The time limit ended the search after ${summary.cut.max_trials} trials.`,
+    gain && gain.low <= 0 && "The search gained nothing for sure over the baseline.",
     status.error,
   ].filter(Boolean).join(" ");
   const left = status.seconds_left;
@@ -20,6 +26,8 @@ function showHeader({ status, summary }) {
     T: decimal(best?.fitness),
     AC_0: decimal(best?.ac_clean),
     AC_noise: decimal(best?.ac_noise),
+    "Gain over the baseline (95%)": gain && `${signed(gain.mean)} (${signed(gain.low)} to ${signed(gain.high)})`,
+    [PHASES[status.phase]]: status.phase_done != null && (status.phase === "model" ? "under way" : percent(status.phase_done)),
     Workers: status.state === "running" && String(status.workers),
     "Time left": left != null && (left < 120 ? `${left} s` : `${Math.round(left / 60)} min`),
     "Test accuracy": percent(test.accuracy),
@@ -32,8 +40,10 @@ function showHeader({ status, summary }) {
 function show(snapshot) {
   showHeader(snapshot);
   drawSearch(snapshot);
-  fillTrials(snapshot.trials);
+  fillTrials(snapshot);
   fillWorkers(snapshot);
+  document.querySelectorAll(".ended").forEach((section) => { section.hidden = !snapshot.summary; });
+  if (snapshot.summary) fillEnd(snapshot.summary);
   const test = snapshot.summary?.test;
   document.querySelectorAll(".tested").forEach((section) => { section.hidden = !test; });
   byId("typed").hidden = !test?.attack_types.length;

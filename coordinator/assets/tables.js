@@ -8,6 +8,8 @@ const byId = (id) => document.getElementById(id);
 const decimal = (value) => (value == null ? "" : value.toFixed(4));
 const percent = (value) => (value == null ? "" : `${(100 * value).toFixed(1)}%`);
 const individual = ({ layers, nodes, masking }) => `[${layers}, ${nodes}, ${masking.toFixed(2)}]`;
+const geneName = (name) => name.replace("training.", "");
+const genome = (one) => [individual(one), ...Object.entries(one.genes ?? {}).map(([name, value]) => `${geneName(name)}=${value}`)].join(" ");
 
 function element(tag, content, properties = {}) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -39,20 +41,34 @@ function fillTable(id, columns, rows) {
   byId(id).replaceChildren(...cut, element("thead", element("tr", columns.map(heading))), element("tbody", sorted.slice(0, MOST_ROWS).map(line)));
 }
 
-function fillTrials(trials) {
+const SCORE_COLUMNS = [
+  numberColumn("Weights", "weights"),
+  numberColumn("AC_0", "ac_clean", decimal),
+  numberColumn("AC_noise", "ac_noise", decimal),
+  numberColumn("T", "fitness", decimal),
+];
+
+function fillEnd({ front, finalists, baseline }) {
+  const columns = [numberColumn("Trial", "trial", (trial) => String(trial ?? "")), textColumn("Individual", "name"), ...SCORE_COLUMNS];
+  const named = (one) => ({ ...one, name: genome(one) + (baseline && genome(one) === genome(baseline) ? " (baseline)" : "") });
+  fillTable("front", columns, front.map(named));
+  const apart = baseline && finalists.every((one) => genome(one) !== genome(baseline));
+  fillTable("finalists", columns, [...finalists, ...(apart ? [baseline] : [])].map(named));
+}
+
+function fillTrials({ trials, space }) {
   fillTable("trials", [
     numberColumn("Trial", "trial"),
     numberColumn("Generation", "generation"),
     numberColumn("L", "layers"),
     numberColumn("N", "nodes"),
     numberColumn("V", "masking", (ratio) => ratio.toFixed(2)),
-    numberColumn("AC_0", "ac_clean", decimal),
-    numberColumn("AC_noise", "ac_noise", decimal),
-    numberColumn("T", "fitness", decimal),
+    ...space.slice(3).map(({ name }) => numberColumn(geneName(name), name)),
+    ...SCORE_COLUMNS,
     { ...textColumn("State", "state"), show: (state, { reason }) => (reason ? `${state}: ${reason}` : state) },
     textColumn("Worker", "worker"),
     numberColumn("Seconds", "seconds", (seconds) => seconds.toFixed(2)),
-  ], trials);
+  ], trials.map((trial) => ({ ...trial, ...trial.genes })));
 }
 
 function fillWorkers({ workers, status }) {

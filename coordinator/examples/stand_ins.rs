@@ -1,7 +1,7 @@
 //! Stand-in workers for `benches/cluster/scale.py`: `stand_ins JOIN_FILE WORKERS SLOTS SECONDS`.
 //!
 //! Each has its own connection, fetches the data, and answers every trial with made-up scores after
-//! `SECONDS`. They end with the coordinator's session.
+//! `SECONDS`, so the search must have no pilots. They end with the coordinator's session.
 
 use std::time::Duration;
 
@@ -39,7 +39,8 @@ async fn stand_in(ticket: Ticket, hello: Hello, delay: Duration) -> Result<(), L
     loop {
         let to_worker::Kind::Start(order) = link.receive().await? else { continue };
         let scores = Scores::new(order.masking, f64::from(order.nodes) / 128.0, 0.5);
-        let report = FromWorker::report(order.attempt, Outcome::Finished(scores).into());
+        let report =
+            FromWorker::delivery(order.attempt, &Outcome::Finished(scores).into()).remove(0);
         let outbox = link.outbox.clone();
         tokio::spawn(async move {
             if !delay.is_zero() {

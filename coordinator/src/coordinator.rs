@@ -4,34 +4,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dbso_common::text::shell_word;
-use dbso_common::{Resolved, Settings, atomic_file};
-use dbso_data::{DataError, Encoder, LabelledRows, Prepared, TrainingData};
+use dbso_common::{Resolved, Space, atomic_file};
+use dbso_data::{Prepared, TrainingData};
 use dbso_proto::wire::{Hello, Welcome};
-use dbso_proto::{Credentials, Progress, Ticket};
-use dbso_sdae::{
-    ARITHMETIC_VERSION, Evaluation, Model, arithmetic_fingerprint, check_trainable, evaluate,
-};
+use dbso_proto::{Credentials, Ticket, Transfer};
+use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint, check_trainable};
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};
 use tracing::info;
 
-use crate::Error;
-use crate::driver::{BACKLOG, Driver};
+use crate::driver::{BACKLOG, Driver, Restored};
+use crate::finish::{Finish, ReadTest, holds_changed_model, in_force};
 use crate::folder::{self, Folder};
 use crate::net::{Address, Gate, Input, Offer, Service, dialable};
+use crate::problem::Detection;
 use crate::reporter::Reporter;
-use crate::search::{SEARCH_VERSION, Search};
+use crate::run::Run;
+use crate::search::{Domain, SEARCH_VERSION, Search};
 use crate::store::{Identity, Ports, Store};
-use crate::summary::{Column, Summary};
 use crate::watch::{Board, Publisher, Status, dashboard};
+use crate::{Error, Reservation, Summary};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long the coordinator waits for workers to take their leave, or for its own files on a stop.
 const LINGER: Duration = Duration::from_secs(3);
-
-/// Reads a run's test rows, if it has any. It is called once the model is saved.
-pub type ReadTest = fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError>;
 
 /// A coordinator that holds its run folder and listens, and is ready to [`run`](Self::run).
 pub struct Coordinator {
@@ -47,19 +44,33 @@ pub struct Coordinator {
 
 impl Coordinator {
     /// Starts a run or resumes one. If it refuses, the folder's run is as it was.
-    pub async fn open(prepared: Prepared, read_test: ReadTest) -> Result<Self, Error> {
-        let settings = prepared.settings;
-        check_trainable(&prepared.data, &settings.for_trials())?;
+    pub async fn open(
+        mut reservation: Reservation,
+        prepared: Prepared,
+        read_test: ReadTest,
+    ) -> Result<Self, Error> {
+        let Prepared { data, settings, best_column, .. } = prepared;
+        check_trainable(&data, &settings.for_trials())?;
+        let offer = offer(&settings, data);
+        let problem = Detection { data: offer.data.clone(), settings: settings.for_trials() };
+        let space = Space::new(&settings)?;
+        let domain = Domain::new(space.clone(), Arc::new(problem), settings.search.max_weights)?;
         let cluster = settings.cluster.clone();
         let parse = |address: &Option<String>| address.as_deref().map(Address::parse).transpose();
-        let (advertise, listen, page_listen) =
-            (parse(&cluster.advertise)?, parse(&cluster.listen)?, parse(&cluster.dashboard)?);
+        let advertise = parse(&cluster.advertise)?;
+        let listen = parse(&cluster.listen)?;
+        let page_listen = parse(&cluster.dashboard)?;
         let given = cluster.credentials.as_deref().map(Credentials::read).transpose()?;
-        let folder = Arc::new(Folder::claim(settings.files.out.as_ref().ok_or(Error::NoFolder)?)?);
+
+        let folder = reservation.folder()?;
         let store = Store::open(&folder.file(folder::STORE))?;
-        let offer = offer(&settings, prepared.data);
         let settings = settings.for_run(store.identity()?.and_then(|run| run.bso_horizon()));
-        let (mut search, identity) = resume(&store, &folder, &settings, &offer)?;
+        let (mut restored, identity) = resume(store, &folder, &settings, &offer, domain)?;
+        let Restored { run, store, cut, .. } = &mut restored;
+        let force = reservation.force;
+        if !force && run.result().is_none() && holds_changed_model(&folder, store)? {
+            return Err(Error::ChangedModel(folder.file(folder::MODEL)));
+        }
 
         // Each worker needs a descriptor, and the usual limit is 1,024.
         rlimit::increase_nofile_limit(u64::MAX)?;
@@ -68,8 +79,10 @@ impl Coordinator {
         let page_listener = page_listen.unwrap_or_default().listen(last.dashboard)?;
         let (bound, page_bound) = (listener.local_addr()?, page_listener.local_addr()?);
         let credentials = given.map_or_else(|| folder.credentials(), Ok)?;
-        let (data, data_sha256) = (offer.data.clone(), offer.welcome.data_sha256.clone());
-        let ((inputs, inbox), finished) = (mpsc::channel(BACKLOG), watch::Sender::new(false));
+        let data = offer.data.clone();
+        let data_sha256 = offer.welcome.data_sha256.clone();
+        let (inputs, inbox) = mpsc::channel(BACKLOG);
+        let finished = watch::Sender::new(false);
         let service = Service::new(offer, inputs.clone(), finished.clone());
         let server = service.serve(Gate::new(listener), &credentials)?;
         store.adopt(&identity, Ports { workers: bound.port(), dashboard: page_bound.port() })?;
@@ -78,20 +91,20 @@ impl Coordinator {
         let ticket = credentials.ticket(advertise.map_or(public, |to| to.or_port(bound.port())));
         let [_, page] = dialable(page_bound);
         let link = format!("http://{page}/?token={}\n", credentials.dashboard_token.reveal());
-        folder.write(folder::CONFIG, settings.to_toml()?)?;
+        let planned = in_force(&settings, *cut);
+        folder.write(folder::CONFIG, planned.to_toml()?)?;
         atomic_file::write_private(&folder.file(folder::DASHBOARD), link.as_bytes())?;
         ticket.write(&folder.file(folder::JOIN))?;
 
-        let board = Board::new(&settings);
-        let restored = board.lock().post(&search.news(), search.best());
+        let board = Board::new(&planned, &space);
+        let stored_trials = board.lock().post(&run.search.news(), run);
         let worker_command = worker_command(&folder)?;
-        let (trials, seed) = (settings.search.trials(), settings.seed);
         info!(
-            trials,
-            restored,
-            seed,
+            trials = planned.search.trials(),
+            restored = stored_trials,
+            seed = settings.seed,
             "{} the search",
-            if restored > 0 { "resuming" } else { "starting" }
+            if stored_trials > 0 { "resuming" } else { "starting" }
         );
         info!("listening on {bound}; add a worker with: {worker_command}");
         info!("the link to the live page on {page} is in {:?}", folder.file(folder::DASHBOARD));
@@ -102,11 +115,20 @@ impl Coordinator {
         tasks.spawn(dashboard::serve(Gate::new(page_listener), token, board.clone()));
         let reporter = Reporter::new(board.clone(), worker_command, settings.search.width());
         let worker_timeout = Duration::from_secs(cluster.worker_timeout);
-        let best_column =
-            prepared.best_column.map(|c| Column { name: c.name, accuracy: c.accuracy });
+        let driver = Driver::new(restored, reporter, inbox, worker_timeout, reservation.started);
+        reservation.fulfil();
         Ok(Self {
-            driver: Driver::new(search, store, reporter, inbox, worker_timeout),
-            finish: Finish { settings, read_test, data, best_column, folder, ticket, finished },
+            driver,
+            finish: Finish {
+                settings,
+                read_test,
+                data,
+                best_column,
+                folder,
+                force,
+                ticket,
+                finished,
+            },
             board,
             inputs,
             local_ticket: credentials.ticket(local),
@@ -127,7 +149,8 @@ impl Coordinator {
         progress: impl Fn(&Status) + Send + 'static,
     ) -> Result<Summary, Error> {
         let Self { driver, finish, board, inputs, mut tasks, .. } = self;
-        let (clock, finished) = (inputs.clone(), finish.finished.clone());
+        let clock = inputs.clone();
+        let finished = finish.finished.clone();
         tasks.spawn(async move {
             while clock.send(Input::Tick).await.is_ok() {
                 sleep(TICK).await;
@@ -135,7 +158,7 @@ impl Coordinator {
         });
         let work = spawn_blocking(move || {
             let publisher = Publisher::start(board.clone(), finish.folder.clone(), progress)?;
-            let result = finish.after(driver, &board);
+            let result = finish.after(driver);
             let published = publisher.finish(result.as_ref());
             // The first error is the cause: a full disk fails both.
             result.and_then(|summary| published.map(|()| summary))
@@ -157,7 +180,7 @@ impl Coordinator {
 }
 
 fn offer(settings: &Resolved, data: TrainingData) -> Offer {
-    let whole = Progress::over(&data.byte_parts());
+    let whole = Transfer::over(&data.byte_parts());
     let welcome = Welcome {
         settings: serde_json::to_string(&settings.for_trials()).expect("settings fit in JSON"),
         data_sha256: whole.sha256(),
@@ -168,14 +191,15 @@ fn offer(settings: &Resolved, data: TrainingData) -> Offer {
     Offer { expected, welcome, data: Arc::new(data) }
 }
 
-/// Checks that the store holds this run or none, and replays its results through a new search.
+/// Checks that the store holds this run or none, and replays its results through a new run.
 fn resume(
-    store: &Store,
+    store: Store,
     folder: &Folder,
-    settings: &Settings,
+    settings: &Resolved,
     offer: &Offer,
-) -> Result<(Search, Identity), Error> {
-    let (stored, records) = (store.identity()?, store.records()?);
+    domain: Domain,
+) -> Result<(Restored, Identity), Error> {
+    let records = store.records()?;
     let identity = Identity {
         release: offer.expected.release.clone(),
         search_version: SEARCH_VERSION,
@@ -183,71 +207,18 @@ fn resume(
         data_sha256: dbso_common::text::hex(&offer.welcome.data_sha256),
         settings: Identity::settings_of(settings)?,
     };
-    if let Some(stored) = stored {
+    if let Some(stored) = store.identity()? {
         stored.admit(&identity, records.last().map(|record| record.trial), &folder.path)?;
     }
-    let inputs = offer.data.encoder.layout().inputs();
-    let mut search = Search::new(settings.seed, settings.search.clone(), inputs);
+    let cut = store.cut(settings.search.time_limit)?;
+    let mut search = Search::new(settings.seed, in_force(settings, cut).search.clone(), domain);
     records.into_iter().try_for_each(|record| search.tell(record)).map_err(|e| store.damaged(e))?;
-    Ok((search, identity))
+    let mut run = Run::new(search);
+    let due = run.unanswered(|key, job| store.product(key, job))?;
+    Ok((Restored { run, store, cut, due }, identity))
 }
 
 fn worker_command(folder: &Folder) -> Result<String, Error> {
     let path = std::path::absolute(folder.file(folder::JOIN))?;
     Ok(format!("dbso worker --join {}", shell_word(&path.to_string_lossy())))
-}
-
-/// What is done once the winner is trained.
-struct Finish {
-    settings: Resolved,
-    read_test: ReadTest,
-    data: Arc<TrainingData>,
-    best_column: Option<Column>,
-    folder: Arc<Folder>,
-    ticket: Ticket,
-    finished: watch::Sender<bool>,
-}
-
-impl Finish {
-    fn after(&self, driver: Driver, board: &Board) -> Result<Summary, Error> {
-        let (best, model) = driver.run()?;
-        self.folder.write(folder::MODEL, &model)?;
-        Ticket { finished: true, ..self.ticket.clone() }.write(&self.folder.file(folder::JOIN))?;
-        self.finished.send_replace(true);
-        let (trained, failures) = board.lock().tally();
-        let mut summary = Summary {
-            best,
-            trials: self.settings.search.trials(),
-            trained,
-            failures,
-            seed: self.settings.seed,
-            simulated: self.settings.files.demo,
-            best_column: self.best_column.clone(),
-            test: None,
-            folder: self.folder.path.clone(),
-        };
-        // The summary is written whatever the test file holds, so that it never describes an
-        // earlier model.
-        let tested = self.test(&model).map(|test| summary.test = test);
-        let json = serde_json::to_string_pretty(&summary).expect("a summary fits in JSON");
-        self.folder.write(folder::SUMMARY, json + "\n")?;
-        tested.map_err(|error| Error::Test(error.to_string()))?;
-        let test = summary.test.as_ref();
-        info!(
-            individual = %best.individual,
-            fitness = best.scores.fitness,
-            test_accuracy = test.map(|test| test.rates.accuracy),
-            best_column_accuracy = self.best_column.as_ref().map(|column| column.accuracy),
-            folder = ?self.folder.path,
-            "search finished"
-        );
-        Ok(summary)
-    }
-
-    fn test(&self, model: &[u8]) -> Result<Option<Evaluation>, Box<dyn std::error::Error>> {
-        let Some(rows) = (self.read_test)(&self.settings, &self.data.encoder)? else {
-            return Ok(None);
-        };
-        Ok(Some(evaluate(&Model::from_bytes(model)?, &rows)?))
-    }
 }

@@ -1,28 +1,34 @@
-//! The loop that joins the search, the scheduler and the store. It has a thread of its own, since
+//! The loop that joins the run, the scheduler and the store. It has a thread of its own, since
 //! it waits for the disk.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use dbso_common::Outcome;
-use dbso_proto::wire::{Start, to_worker};
+use dbso_common::job::Product;
+use dbso_proto::Order;
+use dbso_proto::wire::to_worker;
 use tokio::sync::mpsc;
 use tonic::Status;
 
 use crate::Error;
 use crate::net::{Input, Orders};
 use crate::reporter::Reporter;
-use crate::scheduler::{Command, Departure, Finding, Product, Scheduler, WorkerId};
-use crate::search::{Best, News, Search, Verdict};
+use crate::run::{Capacity, Cut, Delivery, Run};
+use crate::scheduler::{Command, Departure, Finding, Scheduler, WorkerId};
+use crate::search::News;
 use crate::store::Store;
-use crate::task::TaskId;
+use crate::task::{Task, TaskId};
 
 /// The most inputs that wait for the driver, and that it takes between two commits.
 pub const BACKLOG: usize = 4096;
 
 pub struct Driver {
-    search: Search,
-    store: Store,
+    pub run: Run,
+    pub store: Store,
+    /// Set once a time limit has ended the search.
+    pub cut: Option<Cut>,
+    /// The tasks that are due and not yet with the scheduler.
+    due: Vec<Task>,
     reporter: Reporter,
     scheduler: Scheduler,
     inputs: mpsc::Receiver<Input>,
@@ -30,58 +36,52 @@ pub struct Driver {
     started: Instant,
 }
 
+/// A run as its store left it.
+pub struct Restored {
+    pub run: Run,
+    pub store: Store,
+    pub cut: Option<Cut>,
+    pub due: Vec<Task>,
+}
+
 impl Driver {
+    /// A time limit counts from `started`.
     pub fn new(
-        search: Search,
-        store: Store,
+        restored: Restored,
         reporter: Reporter,
         inputs: mpsc::Receiver<Input>,
         worker_timeout: Duration,
+        started: Instant,
     ) -> Self {
-        let (scheduler, workers) = (Scheduler::new(worker_timeout), HashMap::new());
-        Self { search, store, reporter, scheduler, inputs, workers, started: Instant::now() }
+        let Restored { run, store, cut, due } = restored;
+        let scheduler = Scheduler::new(worker_timeout);
+        Self { run, store, cut, due, reporter, scheduler, inputs, workers: HashMap::new(), started }
     }
 
-    /// Runs the search to its end and returns the winner with its model.
-    pub fn run(mut self) -> Result<(Best, Vec<u8>), Error> {
-        let best = loop {
-            match self.search.verdict() {
-                Some(Verdict::Winner(best)) => break best,
-                Some(Verdict::AllFailed { trials, first_reason: reason }) => {
-                    return Err(Error::AllFailed { trials, reason });
-                }
-                None => self.search.ask().into_iter().for_each(|task| self.scheduler.submit(task)),
-            }
-            self.step()?;
-        };
-        if let Some(model) = self.store.model(best.individual)? {
-            return Ok((best, model));
-        }
-        let task = self.search.model_task(best.individual);
-        self.reporter.winner(best);
-        self.scheduler.submit(task);
+    /// Takes the run to its end.
+    pub fn drive(&mut self) -> Result<Delivery, Error> {
         loop {
-            match self.step()? {
-                Some(Product::Model(model)) => {
-                    self.store.put_model(best.individual, &model)?;
-                    return Ok((best, model.to_vec()));
-                }
-                Some(Product::Outcome(Outcome::Failed(reason))) => {
-                    return Err(Error::ModelFailed { task, reason });
-                }
-                _ => {}
+            self.due.extend(self.run.unanswered(|key, job| self.store.product(key, job))?);
+            if let Some(result) = self.run.result() {
+                return Ok(result.clone()?);
             }
+            self.reporter.submitted(&self.run, &self.due);
+            self.due.drain(..).for_each(|task| self.scheduler.submit(task));
+            self.step()?;
+            self.keep_time_limit()?;
         }
     }
 
-    /// Handles one batch of inputs. Returns what the final training gave, if that has come.
-    fn step(&mut self) -> Result<Option<Product>, Error> {
-        let (mut findings, mut batch) = (Vec::new(), Vec::new());
+    /// Handles one batch of inputs.
+    fn step(&mut self) -> Result<(), Error> {
+        let mut findings = Vec::new();
         let mut fate = self.obey(&mut findings);
+        let mut batch = Vec::new();
         if self.inputs.blocking_recv_many(&mut batch, BACKLOG) == 0 {
             return Err(Error::Interrupted);
         }
-        let (now, mut ticked) = (self.started.elapsed(), false);
+        let now = self.started.elapsed();
+        let mut ticked = false;
         for input in batch {
             match input {
                 Input::Opened(id, orders) => drop(self.workers.insert(id, orders)),
@@ -95,21 +95,55 @@ impl Driver {
         }
         // Freed slots get new work before the commit, so that they never wait for the disk.
         fate = fate.and(self.obey(&mut findings));
+        self.commit(findings)?;
+        let news = self.run.search.news();
+        // A generation's line in the log gives the time left, which needs fresh loads.
+        let refresh = ticked || news.iter().any(|item| matches!(item, News::Generation(_)));
+        self.reporter.post(&news, &self.run);
+        if refresh {
+            self.reporter.tick(&self.scheduler, &self.run, self.started.elapsed());
+        }
+        self.reporter.log(&news);
+        fate
+    }
+
+    /// Stores `findings`, and only then lets them count.
+    fn commit(&mut self, findings: Vec<Finding>) -> Result<(), Error> {
         let records: Vec<_> = findings.iter().filter_map(Finding::record).collect();
         if !records.is_empty() {
             self.store.put_records(&records)?;
             for record in records {
-                self.search.tell(record).expect("the scheduler accepts each task once");
+                self.run.search.tell(record).expect("the scheduler accepts each task once");
             }
+            return Ok(());
         }
-        let news = self.search.news();
-        // A generation's line in the log gives the time left, which needs fresh loads.
-        if ticked || news.iter().any(|item| matches!(item, News::Generation(_))) {
-            self.reporter.tick(self.scheduler.loads(), now);
+        for finding in findings {
+            // A failed final training ends the run, and the next start may try it again.
+            if finding.task.id != TaskId::Model || matches!(finding.product, Product::Model(_)) {
+                self.store.put_product(&self.run.key(&finding.task), &finding.product)?;
+            }
+            self.reporter.finished(&finding);
+            self.run.tell(finding.task.id, finding.product);
         }
-        self.reporter.news(news, self.search.best());
-        fate?;
-        Ok(findings.pop().filter(|last| last.task.id == TaskId::Model).map(|last| last.product))
+        Ok(())
+    }
+
+    fn keep_time_limit(&mut self) -> Result<(), Error> {
+        let Some(limit) = self.run.search.settings().time_limit.filter(|_| self.cut.is_none())
+        else {
+            return Ok(());
+        };
+        let capacity =
+            Capacity { slots: self.reporter.slots(), pace: self.scheduler.pace().unwrap_or(0.0) };
+        let elapsed = self.started.elapsed().as_secs_f64();
+        if let Some(cut) = self.run.due_cut(elapsed, capacity) {
+            self.store.put_cut(limit, cut)?;
+            self.cut = Some(cut);
+            self.run.search.cut(cut.max_trials, cut.finalists);
+            self.scheduler.withdraw_all();
+            self.reporter.cut(cut, elapsed + self.run.seconds_after_phase(capacity) - limit);
+        }
+        Ok(())
     }
 
     /// Carries out the scheduler's commands, and collects the results that it accepts.
@@ -118,10 +152,10 @@ impl Driver {
         for command in self.scheduler.poll(self.started.elapsed()) {
             self.reporter.command(&command);
             match command {
-                Command::Start(worker, attempt, task) => {
-                    let model = task.id == TaskId::Model;
-                    let start = Start::new(attempt.0, task.individual, task.cutoff, model);
-                    self.order(worker, Ok(to_worker::Kind::Start(start)));
+                Command::Start(worker, attempt, Task { genome, job, .. }) => {
+                    for message in (Order { attempt: attempt.0, genome, job }).messages() {
+                        self.order(worker, Ok(message));
+                    }
                 }
                 Command::Cancel(worker, attempt) => {
                     self.order(worker, Ok(to_worker::Kind::Cancel(attempt.0)));
@@ -136,7 +170,7 @@ impl Driver {
                 }
                 Command::Accept(finding) => findings.push(finding),
                 Command::Halt { task, losses } => {
-                    fate = Err(Error::KeepsLosingWorkers { task, losses })
+                    fate = Err(Error::KeepsLosingWorkers { task: task.to_string(), losses })
                 }
                 Command::Retry { .. } | Command::Disagreement { .. } => {}
             }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use dbso_common::settings::SettingsError;
 use dbso_proto::CredentialsError;
 
-use crate::task::Task;
+use crate::run::RunFailure;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -22,7 +22,7 @@ pub enum Error {
     NoFolder,
     #[error("another coordinator is running on {}; stop it, or choose another --out", .0.display())]
     Busy(PathBuf),
-    #[error("{} would be overwritten, and there is no run to resume; choose another --out", .0.display())]
+    #[error("{} would be overwritten, and there is no run to resume; choose another --out, or add --force", .0.display())]
     WouldOverwrite(PathBuf),
     #[error("{} would be overwritten, which would lock out its workers; choose another --out, or add --force", .0.display())]
     CredentialsExist(PathBuf),
@@ -50,15 +50,20 @@ pub enum Error {
     Address(String, &'static str),
     #[error("cannot listen on {0}: {1}")]
     Listen(String, io::Error),
-    #[error("all {trials} trials failed, so the search stops. The first failed with: {reason}")]
-    AllFailed { trials: usize, reason: String },
+    #[error(transparent)]
+    Run(#[from] RunFailure),
     #[error(
         "{task} has lost {losses} workers, even with nothing running beside it. It may need more \
          memory than they have. Run the same command to resume"
     )]
-    KeepsLosingWorkers { task: Task, losses: usize },
-    #[error("{task} failed: {reason}")]
-    ModelFailed { task: Task, reason: String },
+    KeepsLosingWorkers { task: String, losses: usize },
+    #[error(
+        "{} has been changed since the search wrote it, as by `dbso calibrate`, and this run would \
+         replace it. Move it away, or add --force", .0.display()
+    )]
+    ChangedModel(PathBuf),
+    #[error("cannot take trial {} from {}: {}", .1, .0.display(), .2)]
+    NoTrial(PathBuf, usize, String),
     #[error(
         "the model is saved, but the test file cannot be scored: {0}. Mend it and run the same \
          command; nothing is trained again"

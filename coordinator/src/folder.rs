@@ -23,6 +23,20 @@ pub const SUMMARY: &str = "summary.json";
 pub const TRIALS: &str = "trials.csv";
 const LOCK: &str = "run.lock";
 
+/// What a run writes over when it starts or ends.
+const RESULTS: [&str; 6] = [MODEL, SUMMARY, TRIALS, REPORT, CONFIG, STATUS];
+
+/// Every file that a run may write in `folder`.
+pub fn run_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let others = [STORE, JOIN, DASHBOARD, CREDENTIALS];
+    RESULTS.into_iter().chain(others).map(|name| folder.join(name))
+}
+
+/// The settings of the run in `folder`.
+pub fn config_path(folder: &Path) -> PathBuf {
+    folder.join(CONFIG)
+}
+
 /// The model that `path` names: the file itself, or the one in a run folder.
 pub fn model_path(path: PathBuf) -> PathBuf {
     if path.is_dir() { path.join(MODEL) } else { path }
@@ -35,12 +49,18 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn claim(path: &Path) -> Result<Self, Error> {
+    /// Refuses, without making anything, a `path` that cannot take a new run.
+    pub fn check_new(path: &Path, force: bool) -> Result<(), Error> {
         // A run writes these only after its store, so without a store they are someone else's.
-        if !fs::metadata(path.join(STORE)).is_ok_and(|store| store.len() > 0) {
-            all_absent(path, &[MODEL, SUMMARY, TRIALS, REPORT, CONFIG, STATUS])
-                .map_err(Error::WouldOverwrite)?;
+        if !force {
+            all_absent(path, &RESULTS).map_err(Error::WouldOverwrite)?;
         }
+        let nearest = path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        let checked = atomic_file::check(&nearest.join(LOCK));
+        Ok(checked.map_err(|error| context(error, "cannot create the folder", path))?)
+    }
+
+    pub fn claim(path: &Path) -> Result<Self, Error> {
         create(path)?;
         let unusable = |error| context(error, "cannot lock", &path.join(LOCK));
         let lock = File::options().create(true).append(true).open(path.join(LOCK));
@@ -54,6 +74,10 @@ impl Folder {
             }
         }
         Err(Error::Busy(path.into()))
+    }
+
+    pub fn has_run(path: &Path) -> bool {
+        fs::metadata(path.join(STORE)).is_ok_and(|store| store.len() > 0)
     }
 
     /// Whether a coordinator holds the folder at `path`.

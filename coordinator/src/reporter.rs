@@ -3,28 +3,38 @@
 use std::time::Duration;
 
 use dbso_common::Outcome;
+use dbso_common::job::Product;
 use tracing::{info, warn};
 
-use crate::scheduler::{Command, Departure, Load, Product, Setback};
-use crate::search::{Best, EndedGeneration, EndedTrial, News, Origin};
+use crate::run::{Capacity, Cut, Phase, Run, makespan};
+use crate::scheduler::{Command, Departure, Finding, Scheduler, Setback};
+use crate::search::{EndedGeneration, EndedTrial, News, Origin};
+use crate::task::Task;
 use crate::watch::{Board, span};
 
 /// How long there may be no workers before the log says so, and how often it says so again.
 const FIRST_REMINDER: Duration = Duration::from_secs(1);
 const REMINDER: Duration = Duration::from_secs(60);
+/// How often the log tells of the progress after the search.
+const PROGRESS_PERIOD: Duration = Duration::from_secs(10);
 
 pub struct Reporter {
     board: Board,
     worker_command: String,
     /// The most trials that can run at one time.
     width: usize,
-    last_tick: Duration,
-    next_reminder: Duration,
+    /// The slots of the workers that have the data.
+    slots: usize,
+    last_tick: Option<Duration>,
+    next_reminder: Option<Duration>,
+    next_progress: Option<Duration>,
     told_of_spare_slots: bool,
-    /// The usable slots, their time so far and the trials that ended in it give the time left.
-    usable_slots: usize,
+    /// The usable slots' time so far and the trials that ended in it give the trials' time left.
     slot_seconds: f64,
     trials: usize,
+    /// The tasks of the present phase, if it comes after the search, and how many have ended.
+    jobs: usize,
+    jobs_done: usize,
 }
 
 impl Reporter {
@@ -33,20 +43,31 @@ impl Reporter {
             board,
             worker_command,
             width,
-            last_tick: Duration::ZERO,
-            next_reminder: FIRST_REMINDER,
+            slots: 0,
+            last_tick: None,
+            next_reminder: None,
+            next_progress: None,
             told_of_spare_slots: false,
-            usable_slots: 0,
             slot_seconds: 0.0,
             trials: 0,
+            jobs: 0,
+            jobs_done: 0,
         }
     }
 
-    pub fn news(&mut self, news: Vec<News>, best: Option<Best>) {
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    /// Puts `news` on the board.
+    pub fn post(&mut self, news: &[News], run: &Run) {
         self.trials += news.iter().filter(|item| matches!(item, News::Trial(_))).count();
-        self.board.lock().post(&news, best);
-        let seconds_left = self.estimate();
-        for item in &news {
+        self.board.lock().post(news, run);
+    }
+
+    pub fn log(&self, news: &[News]) {
+        let seconds_left = self.board.lock().status.seconds_left;
+        for item in news {
             match item {
                 News::Trial(trial) => log_trial(trial),
                 News::Generation(generation) => log_generation(generation, seconds_left),
@@ -54,8 +75,46 @@ impl Reporter {
         }
     }
 
-    pub fn winner(&self, best: Best) {
-        info!("the search is over; training the final model of {}", best.individual);
+    /// Announces a phase after the search, whose `tasks` all come at once.
+    pub fn submitted(&mut self, run: &Run, tasks: &[Task]) {
+        let Some(first) = tasks.first() else { return };
+        let jobs = tasks.len();
+        match run.phase() {
+            Phase::Trials => return,
+            Phase::Finals => {
+                info!(jobs, "the search is over; scoring the finalists on fresh seeds")
+            }
+            Phase::Members => info!(jobs, "training the members of the final model"),
+            Phase::Model => info!("training the final model of {}", first.genome),
+        }
+        self.jobs = jobs;
+        self.jobs_done = 0;
+    }
+
+    /// A job after the search has ended.
+    pub fn finished(&mut self, finding: &Finding) {
+        self.jobs_done += 1;
+        let task = &finding.task;
+        let worker = &*finding.worker;
+        let seconds = rounded(finding.seconds, 2);
+        match &finding.product {
+            Product::Outcome { outcome: Outcome::Failed(reason), .. } => {
+                warn!(reason, worker, seconds, "{task} failed");
+            }
+            Product::Validated { scores, .. } => {
+                info!(fitness = rounded(scores.fitness, 4), worker, seconds, "{task} finished");
+            }
+            _ => info!(worker, seconds, "{task} finished"),
+        }
+    }
+
+    /// The time limit has ended the search, and is forecast to be passed by `overrun` seconds.
+    pub fn cut(&self, cut: Cut, overrun: f64) {
+        self.board.lock().keep_trials(cut.max_trials);
+        info!("{cut}");
+        if overrun >= 1.0 {
+            warn!("the final model needs about {} more than the time limit", span(overrun));
+        }
     }
 
     pub fn command(&self, command: &Command) {
@@ -94,17 +153,17 @@ impl Reporter {
         }
     }
 
-    pub fn tick(&mut self, loads: impl Iterator<Item = Load>, now: Duration) {
-        let (workers, slots) = self.board.lock().set_loads(loads);
+    pub fn tick(&mut self, scheduler: &Scheduler, run: &Run, now: Duration) {
+        let (workers, slots) = self.board.lock().set_loads(scheduler.loads());
         self.board.lock().forget_departed();
-        self.usable_slots = slots.min(self.width);
-        self.slot_seconds += self.usable_slots as f64 * (now - self.last_tick).as_secs_f64();
-        self.last_tick = now;
-        self.estimate();
+        self.slots = slots;
+        let passed = now - self.last_tick.replace(now).unwrap_or(now);
+        self.slot_seconds += slots.min(self.width) as f64 * passed.as_secs_f64();
+        self.show_progress(scheduler, run, now);
         if workers > 0 {
-            self.next_reminder = now + FIRST_REMINDER;
-        } else if now >= self.next_reminder {
-            self.next_reminder = now + REMINDER;
+            self.next_reminder = None;
+        } else if now >= *self.next_reminder.get_or_insert(now + FIRST_REMINDER) {
+            self.next_reminder = Some(now + REMINDER);
             warn!("waiting for workers; start one with: {}", self.worker_command);
         }
         if slots > self.width && !std::mem::replace(&mut self.told_of_spare_slots, true) {
@@ -116,18 +175,44 @@ impl Reporter {
         }
     }
 
-    /// Puts the seconds left on the board, and returns them.
-    fn estimate(&self) -> Option<f64> {
-        let status = &mut self.board.lock().status;
-        let remaining = status.trials_total.saturating_sub(status.trials_done) as f64;
-        let each = self.slot_seconds / self.trials as f64 / self.usable_slots as f64;
-        status.seconds_left = Some((remaining * each).round()).filter(|left| left.is_finite());
-        status.seconds_left
+    fn show_progress(&mut self, scheduler: &Scheduler, run: &Run, now: Duration) {
+        let seconds_left = self.seconds_left(scheduler, run, now).map(f64::ceil);
+        let done = (run.phase() != Phase::Trials)
+            .then(|| (self.jobs_done as f64 + scheduler.partly_done()) / self.jobs as f64);
+        let mut board = self.board.lock();
+        board.status.seconds_left = seconds_left;
+        board.status.phase_done = done;
+        let activity = board.status.activity();
+        drop(board);
+        if let Some(activity) = activity
+            && now >= *self.next_progress.get_or_insert(now + PROGRESS_PERIOD)
+        {
+            self.next_progress = None;
+            info!(time_left = seconds_left.map(span), "{activity}");
+        }
+    }
+
+    /// Until the final model is ready.
+    fn seconds_left(&self, scheduler: &Scheduler, run: &Run, now: Duration) -> Option<f64> {
+        let slots = Some(self.slots).filter(|&slots| slots > 0)?;
+        let capacity = Capacity { slots, pace: scheduler.pace().unwrap_or(0.0) };
+        let later = run.seconds_after_phase(capacity);
+        if run.phase() != Phase::Trials {
+            return Some(makespan(scheduler.backlog(now)?, slots) + later);
+        }
+        let settings = run.search.settings();
+        let remaining = settings.trials().saturating_sub(self.board.lock().status.trials_done);
+        let trials = Some(self.trials).filter(|&trials| trials > 0)?;
+        let each = self.slot_seconds / trials as f64 / slots.min(self.width) as f64;
+        let allowed = settings.time_limit.map(|limit| limit - now.as_secs_f64() - later);
+        Some((remaining as f64 * each).min(allowed.unwrap_or(f64::MAX)).max(0.0) + later)
     }
 }
 
 fn log_trial(ended: &EndedTrial) {
-    let (trial, individual) = (ended.id.0, ended.individual.to_string());
+    let trial = ended.id.0;
+    let individual = ended.genome.individual;
+    let genes = ended.genome.genes_text();
     let (worker, seconds, repeats) = match &ended.origin {
         Origin::Trained { worker, seconds } => (Some(&**worker), Some(rounded(*seconds, 2)), None),
         Origin::Repeat(source) => (None, None, Some(source.0)),
@@ -136,13 +221,13 @@ fn log_trial(ended: &EndedTrial) {
         Outcome::Finished(scores) => {
             let [ac_clean, ac_noise, fitness] =
                 [scores.ac_clean, scores.ac_noise, scores.fitness].map(|share| rounded(share, 4));
-            info!(trial, %individual, ac_clean, ac_noise, fitness, worker, seconds, repeats, "trial finished");
+            info!(trial, %individual, genes, ac_clean, ac_noise, fitness, worker, seconds, repeats, "trial finished");
         }
         Outcome::Stopped => {
-            info!(trial, %individual, worker, seconds, repeats, "trial stopped early")
+            info!(trial, %individual, genes, worker, seconds, repeats, "trial stopped early")
         }
         Outcome::Failed(reason) => {
-            warn!(trial, %individual, reason, worker, seconds, repeats, "trial failed")
+            warn!(trial, %individual, genes, reason, worker, seconds, repeats, "trial failed")
         }
     }
 }
@@ -169,7 +254,9 @@ fn log_departure(worker: &str, why: &Departure) {
 
 fn describe(product: &Product) -> String {
     match product {
-        Product::Outcome(outcome) => format!("{outcome:?}"),
+        Product::Outcome { outcome, .. } => format!("{outcome:?}"),
+        Product::Validated { scores, .. } => format!("{scores:?}"),
+        Product::Member(bytes) => format!("a member of {} bytes", bytes.len()),
         Product::Model(bytes) => format!("a model of {} bytes", bytes.len()),
     }
 }

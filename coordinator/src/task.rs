@@ -1,9 +1,10 @@
-//! The work that a search hands out, and what comes back.
+//! The work that a run hands out, and what comes back.
 
 use std::fmt;
 use std::sync::Arc;
 
-use dbso_common::{Individual, Outcome};
+use dbso_common::job::Job;
+use dbso_common::{Genome, Outcome};
 use serde::Serialize;
 
 /// A trial's number: its generation times the population, plus its place.
@@ -13,37 +14,31 @@ pub struct TrialId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TaskId {
     Trial(TrialId),
-    /// The training of the winner.
+    Rerun { finalist: usize, round: usize },
+    Member(usize),
     Model,
 }
 
-/// One training.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// One job for one genome.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: TaskId,
     /// Tasks of a lower stage start first.
     pub stage: usize,
-    pub individual: Individual,
-    /// The fitness that a trial must look able to reach, or be stopped.
-    pub cutoff: Option<f64>,
+    pub genome: Genome,
+    pub job: Job,
     /// Roughly proportional to the time it takes.
     pub cost: usize,
 }
 
-impl Task {
-    /// Reading and corrupting a row takes about as long as this many nodes of the first layer.
-    const OVERHEAD_NODES: usize = 12;
-
-    pub fn cost_of(individual: Individual, inputs: usize) -> usize {
-        individual.weights(inputs) + Self::OVERHEAD_NODES * inputs
-    }
-}
-
 impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let genome = &self.genome;
         match self.id {
-            TaskId::Trial(TrialId(number)) => write!(f, "trial {number} {}", self.individual),
-            TaskId::Model => write!(f, "the final training of {}", self.individual),
+            TaskId::Trial(TrialId(number)) => write!(f, "trial {number} {genome}"),
+            TaskId::Rerun { round, .. } => write!(f, "rerun {round} of {genome}"),
+            TaskId::Member(index) => write!(f, "member {index} {genome}"),
+            TaskId::Model => write!(f, "the final training of {genome}"),
         }
     }
 }
@@ -52,8 +47,10 @@ impl fmt::Display for Task {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub trial: TrialId,
-    pub individual: Individual,
+    pub genome: Genome,
     pub outcome: Outcome,
+    /// The fitness of its pilot, if it had one.
+    pub pilot: Option<f64>,
     pub worker: Arc<str>,
     pub seconds: f64,
 }

@@ -1,8 +1,12 @@
 //! Large payloads as checked chunks.
 
+use std::collections::HashMap;
+
+use dbso_common::settings::ClusterSettings;
 use sha2::{Digest, Sha256};
 
-use crate::wire::Chunk;
+use crate::Senseless;
+use crate::wire::{Chunk, Part};
 
 pub const CHUNK_SIZE: usize = 64 << 10;
 
@@ -28,17 +32,17 @@ pub struct BadChunk(u64);
 
 /// How much of a payload has been seen, and its hash so far.
 #[derive(Clone, Default)]
-pub struct Progress {
+pub struct Transfer {
     size: u64,
     hash: Sha256,
 }
 
-impl Progress {
+impl Transfer {
     /// The state after the whole payload made of `parts`.
     pub fn over<P: AsRef<[u8]>>(parts: &[P]) -> Self {
-        let mut progress = Self::default();
-        parts.iter().for_each(|part| progress.add(part.as_ref()));
-        progress
+        let mut transfer = Self::default();
+        parts.iter().for_each(|part| transfer.add(part.as_ref()));
+        transfer
     }
 
     /// Counts `chunk` if it is intact and comes next.
@@ -64,6 +68,35 @@ impl Progress {
     }
 }
 
+/// The payloads that are on their way over one session, by attempt.
+#[derive(Default)]
+pub struct Incoming(HashMap<u64, (Transfer, Vec<u8>)>);
+
+impl Incoming {
+    /// The most bytes that the other side may make this one hold.
+    const MOST_BYTES: usize = 512 << 20;
+
+    pub fn accept(&mut self, part: Part) -> Result<(), Senseless> {
+        let chunk = part.chunk.ok_or_else(Senseless::message)?;
+        let held: usize = self.0.values().map(|(_, bytes)| bytes.len()).sum();
+        if held + chunk.content.len() > Self::MOST_BYTES
+            || self.0.len() > ClusterSettings::MOST_SLOTS
+        {
+            return Err(Senseless(format!("it sent more than {} MiB", Self::MOST_BYTES >> 20)));
+        }
+        let (transfer, bytes) = self.0.entry(part.attempt).or_default();
+        transfer.accept(&chunk).map_err(|error| Senseless(error.to_string()))?;
+        bytes.extend(chunk.content);
+        Ok(())
+    }
+
+    /// The hash and the bytes of all that came for `attempt`.
+    pub(crate) fn take(&mut self, attempt: u64) -> (Vec<u8>, Vec<u8>) {
+        let (transfer, bytes) = self.0.remove(&attempt).unwrap_or_default();
+        (transfer.sha256(), bytes)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,9 +110,9 @@ mod tests {
     fn a_transfer_goes_on_from_any_offset() {
         let (parts, whole) = (parts(), parts().concat());
         for offset in [0, 3, 7, CHUNK_SIZE + 9, whole.len()] {
-            let mut progress = Progress::over(&[&whole[..offset]]);
-            chunks(&parts, offset as u64).for_each(|chunk| progress.accept(&chunk).unwrap());
-            assert_eq!(progress.sha256(), Sha256::digest(&whole).to_vec());
+            let mut transfer = Transfer::over(&[&whole[..offset]]);
+            chunks(&parts, offset as u64).for_each(|chunk| transfer.accept(&chunk).unwrap());
+            assert_eq!(transfer.sha256(), Sha256::digest(&whole).to_vec());
         }
         assert_eq!(chunks(&parts, u64::MAX).count(), 0);
     }
@@ -87,10 +120,10 @@ mod tests {
     #[test]
     fn a_damaged_or_misplaced_chunk_does_not_count() {
         let mut all: Vec<_> = chunks(&parts(), 0).collect();
-        let mut progress = Progress::default();
-        assert_eq!(progress.accept(&all[1]), Err(BadChunk(0)));
+        let mut transfer = Transfer::default();
+        assert_eq!(transfer.accept(&all[1]), Err(BadChunk(0)));
         all[0].content[2] ^= 1;
-        assert_eq!(progress.accept(&all[0]), Err(BadChunk(0)));
-        assert_eq!(progress.size(), 0);
+        assert_eq!(transfer.accept(&all[0]), Err(BadChunk(0)));
+        assert_eq!(transfer.size(), 0);
     }
 }

@@ -12,12 +12,13 @@ pub mod wire {
 
 use std::time::Duration;
 
-pub use chunks::{BadChunk, CHUNK_SIZE, Progress, chunks};
+pub use chunks::{BadChunk, CHUNK_SIZE, Incoming, Transfer, chunks};
+pub use convert::{Order, Report, Senseless};
 pub use credentials::{Credentials, CredentialsError, Secret, Ticket};
 pub use link::{Client, Link, LinkError, dial};
 
 /// Raised whenever a message changes its meaning.
-pub const PROTOCOL_VERSION: u32 = 1;
+pub const PROTOCOL_VERSION: u32 = 2;
 /// How often each side of a session shows that it is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// The largest message that either side decodes.

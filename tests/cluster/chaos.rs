@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use dbso_common::random::stream;
 use rand::RngExt;
 
-use super::resuming::logged_trials;
+use super::resuming::{logged_jobs, logged_trials};
 use crate::support::{DEADLINE, Folder, Process};
 
 const OPTIONS: &str = "--demo --generations 7 --overlap 1 --set cluster.worker_timeout=3";
@@ -38,6 +38,7 @@ fn survive(site: &Folder, seed: u64) -> u64 {
     let mut bury = |coordinator: &Process| {
         logged_trials(&coordinator.log())
             .into_iter()
+            .chain(logged_jobs(&coordinator.log()))
             .for_each(|trial| assert!(stored.insert(trial), "a stored trial ran again"));
     };
     for blows in 0.. {

@@ -1,5 +1,6 @@
 //! Coordinators and workers as whole processes on this machine.
 
+mod bounds;
 mod chaos;
 mod lifecycle;
 mod network;

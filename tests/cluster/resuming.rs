@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -14,6 +15,12 @@ use crate::support::Folder;
 pub fn logged_trials(log: &str) -> BTreeSet<String> {
     let number = |line: &str| Some(line.split_once(" trial=")?.1.split_once(' ')?.0.to_owned());
     log.lines().filter_map(number).collect()
+}
+
+/// The same for the jobs that follow the search.
+pub fn logged_jobs(log: &str) -> BTreeSet<String> {
+    let job = |line: &str| Some(line.split_once("INFO ")?.1.split_once(" finished ")?.0.to_owned());
+    log.lines().filter_map(job).filter(|job| job.contains('[')).collect()
 }
 
 #[test]
@@ -146,5 +153,55 @@ fn a_full_disk_stops_the_search_and_loses_nothing() {
     fs::remove_file(site.path("run/ballast")).unwrap();
     let second = site.coordinator("--demo").succeeds();
     assert!(logged_trials(&first.log).is_disjoint(&logged_trials(&second.log)));
+    site.assert_results(&BASELINE);
+}
+
+#[test]
+fn a_calibrated_model_in_the_run_folder_is_replaced_only_by_force() {
+    let site = Folder::for_search();
+    site.write("flows.csv", Part::Test.csv());
+    site.search("--demo --generations 1").succeeds();
+    let model = || fs::read(site.path("run/model.safetensors")).unwrap();
+    site.run("calibrate run flows.csv --false-alarms 0.1 --out run/model.safetensors").succeeded();
+    let calibrated = model();
+    site.search("--demo --generations 1").succeeds().logged("so it is kept");
+    site.search("--demo").fails("Move it away, or add --force");
+    assert!(model() == calibrated);
+    site.search("--demo --force").succeeds();
+    site.assert_results(&BASELINE);
+}
+
+#[test]
+fn workers_wait_while_the_extension_of_a_finished_run_reads_its_data() {
+    let site = Folder::for_search();
+    site.write("flows.csv", Part::Train.csv());
+    site.search("--train flows.csv --generations 0").succeeds();
+    let is_finished = || site.read("run/join.toml").contains("finished = true");
+    site.search("--train flows.csv --seed 1").fails("seed was 0");
+    assert!(is_finished());
+
+    assert!(Command::new("mkfifo").arg(site.path("slow.csv")).status().unwrap().success());
+    let coordinator =
+        site.start("coordinator --config quick.toml --train slow.csv --generations 1");
+    // Opening returns once the other end is open too.
+    let mut pipe = fs::File::create(site.path("slow.csv")).unwrap();
+    assert!(!is_finished());
+    let worker = site.worker("early");
+    worker.logs("cannot reach");
+    pipe.write_all(Part::Train.csv().as_bytes()).unwrap();
+    drop(pipe);
+    worker.succeeds();
+    coordinator.succeeds();
+}
+
+#[test]
+fn after_sigkill_in_the_finals_no_stored_job_runs_again() {
+    let site = Folder::for_search();
+    let (first, _worker) = (site.coordinator("--demo"), site.worker("loyal"));
+    first.logs("rerun 1 of");
+    first.signal("KILL");
+    let second = site.coordinator("--demo").succeeds();
+    assert!(logged_trials(&second.log).is_empty());
+    assert!(logged_jobs(&first.log()).is_disjoint(&logged_jobs(&second.log)), "{}", second.log);
     site.assert_results(&BASELINE);
 }

@@ -46,15 +46,28 @@ fn the_run_folder_is_complete_and_its_config_repeats_the_run() {
                     report.html run.lock run.sqlite status.json summary.json trials.csv";
     assert_eq!(Vec::from_iter(files).join(" "), expected);
 
-    let header =
-        "trial,generation,layers,nodes,masking,ac_clean,ac_noise,fitness,state,worker,seconds\n";
+    let header = "trial,generation,layers,nodes,masking,ac_clean,ac_noise,fitness,state,worker,\
+                  seconds,weights,training.";
     assert!(site.read("run/trials.csv").starts_with(header));
     let (summary, trials) = (site.json("run/summary.json"), site.trials("run"));
     assert_eq!((&summary["trials"], trials.len()), (&TRIALS.into(), TRIALS));
-    let highest = trials.iter().filter_map(|row| row[7].parse().ok()).fold(0.0, f64::max);
-    assert_eq!(summary["best"]["fitness"], highest);
+    assert_eq!(summary["best"], summary["finalists"][0]);
+    let [best, baseline, gain] = ["/best/fitness", "/baseline/fitness", "/gain/mean"]
+        .map(|pointer| summary.pointer(pointer).unwrap().as_f64().unwrap());
+    assert!(best >= baseline && (best - baseline - gain).abs() < 1e-12);
+    // The finals have seeds of their own.
+    assert_ne!(trials[0][7].parse(), Ok(baseline));
+    assert_eq!(site.json("run/status.json")["retries"], 0);
     assert!(summary["test"]["accuracy"].as_f64().unwrap() > 0.7);
-    for text in ["Winner [", "simulated", "best single column", "run/model.safetensors"] {
+    for text in [
+        "Winner [",
+        "Baseline [",
+        "gained",
+        "What mattered",
+        "simulated",
+        "best single column",
+        "run/model.safetensors",
+    ] {
         assert!(search.out.contains(text), "{text}");
     }
 
@@ -91,6 +104,10 @@ fn bad_input_is_named_before_any_trial() {
     let site = Folder::for_search();
     for (options, cause) in [
         ("--demo --population 1", "search.population"),
+        ("--demo --vary layers=1..9", "1 to 8 layers"),
+        ("--demo --vary rate=0.1..1", "training.rate"),
+        ("--demo --time-limit soon", "not a duration"),
+        ("--demo --max-weights 5", "smallest model"),
         ("--demo --slots 0", "cluster.slots"),
         ("--train missing.csv", "missing.csv"),
         ("--demo --listen 7000", "HOST:PORT"),
@@ -105,6 +122,8 @@ fn bad_input_is_named_before_any_trial() {
     site.write("model.safetensors", "precious");
     site.search("--demo --out .").fails("would be overwritten");
     assert_eq!(site.read("model.safetensors"), "precious");
+    site.search("--demo --out . --generations 0 --force").succeeds();
+    site.search("--train trials.csv --out . --force").fails("also an input");
 }
 
 #[test]

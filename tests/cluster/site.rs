@@ -8,7 +8,7 @@ use crate::support::{Folder, Process};
 /// A search of 18 short trials.
 const QUICK: &str = "
     files.out = 'run'
-    search = { population = 6, generations = 2, candidates = 4 }
+    search = { population = 6, generations = 2, candidates = 4, finalists = 2, reruns = 2 }
     training = { pretrain_epochs = 1, finetune_epochs = 4 }
 ";
 pub const TRIALS: usize = 18;
@@ -58,7 +58,8 @@ impl Folder {
     }
 
     pub fn results(&self, run: &str) -> Results {
-        let trials = self.trials(run).into_iter().map(|row| row[..9].to_vec()).collect();
+        let trials =
+            self.trials(run).into_iter().map(|row| [&row[..9], &row[11..]].concat()).collect();
         Results { trials, model: fs::read(self.path(run).join("model.safetensors")).unwrap() }
     }
 

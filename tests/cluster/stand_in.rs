@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use dbso_common::job::{Job, Product};
 use dbso_proto::wire::report::Ending;
-use dbso_proto::wire::{Empty, FromWorker, Hello, Start, from_worker, to_worker};
-use dbso_proto::{Link, LinkError, Ticket};
+use dbso_proto::wire::{Empty, FromWorker, Hello, from_worker, to_worker};
+use dbso_proto::{Incoming, Link, LinkError, Order, Ticket};
 use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 use tokio::runtime::Runtime;
 
@@ -40,8 +41,18 @@ impl StandIn {
         run(self.0.send(message));
     }
 
-    pub fn report(&self, order: Start, ending: impl Into<Ending>) {
-        self.send(FromWorker::report(order.attempt, ending.into()));
+    /// Answers `order`, after a pilot that passed if it wants one.
+    pub fn report(&self, order: &Order, product: impl Into<Product>) {
+        let mut product = product.into();
+        if let (Job::Trial { cutoff }, Product::Outcome { pilot, .. }) = (&order.job, &mut product)
+        {
+            *pilot = *cutoff;
+        }
+        FromWorker::delivery(order.attempt, &product).into_iter().for_each(|part| self.send(part));
+    }
+
+    pub fn panic(&self, order: &Order, message: &str) {
+        self.send(FromWorker::report(order.attempt, Ending::Panicked(message.into())));
     }
 
     pub fn receive(&mut self) -> Result<to_worker::Kind, LinkError> {
@@ -49,10 +60,12 @@ impl StandIn {
     }
 
     /// The next attempt, or None once the session ends.
-    pub fn order(&mut self) -> Option<Start> {
+    pub fn order(&mut self) -> Option<Order> {
         loop {
             match self.receive().ok()? {
-                to_worker::Kind::Start(order) => return Some(order),
+                to_worker::Kind::Start(start) => {
+                    return Order::read(start, &mut Incoming::default()).ok();
+                }
                 to_worker::Kind::Finished(_) => return None,
                 _ => {}
             }

@@ -1,8 +1,8 @@
 //! Workers that die, freeze, hang, panic or lie.
 
+use dbso_common::job::Product;
 use dbso_common::{Outcome, Scores};
-use dbso_proto::wire::report::Ending;
-use dbso_proto::wire::{FromWorker, Start, to_worker};
+use dbso_proto::wire::{FromWorker, to_worker};
 use dbso_proto::{LinkError, MESSAGE_LIMIT};
 
 use super::stand_in::StandIn;
@@ -43,8 +43,8 @@ fn a_hung_trial_is_overtaken_and_a_late_answer_that_disagrees_names_both_workers
     let order = stuck.order().unwrap();
     let _sound = site.worker("sound");
     assert_eq!(stuck.receive(), Ok(to_worker::Kind::Cancel(order.attempt)));
-    stuck.report(order, made_up(1.0));
-    stuck.report(order, made_up(1.0));
+    stuck.report(&order, made_up(1.0));
+    stuck.report(&order, made_up(1.0));
     coordinator.logs("disagree");
     drop(stuck);
     let log = coordinator.succeeds().log;
@@ -64,7 +64,7 @@ fn a_worker_that_panics_on_everything_spoils_no_result() {
     let _sound = site.worker("sound");
     coordinator.logs("trial finished");
     while let Some(order) = broken.order() {
-        broken.report(order, Ending::Panicked("bad memory".into()));
+        broken.panic(&order, "bad memory");
     }
     drop(broken);
     coordinator.succeeds().logged("panicked and will run again: bad memory");
@@ -77,7 +77,7 @@ fn a_failed_trial_ranks_last_with_its_reason_and_the_search_goes_on() {
     let coordinator = site.coordinator("--demo");
     let mut first = StandIn::join(&site, "=cmd()\n", 1);
     let order = first.order().unwrap();
-    first.report(order, Outcome::Failed("the weights became NaN".into()));
+    first.report(&order, Outcome::Failed("the weights became NaN".into()));
     coordinator.logs("trial failed");
     drop(first);
     site.worker("sound").succeeds();
@@ -94,7 +94,7 @@ fn if_every_trial_fails_the_search_stops_and_says_why() {
     let coordinator = site.coordinator("--demo --generations 100");
     let mut only = StandIn::join(&site, "only", 6);
     while let Some(order) = only.order() {
-        only.report(order, Ending::Panicked("index 7 is out of range".into()));
+        only.panic(&order, "index 7 is out of range");
     }
     coordinator
         .fails("trials failed, so the search stops. The first failed with: panicked: index 7");
@@ -108,9 +108,9 @@ fn a_trial_that_keeps_losing_workers_stops_the_search_by_name_and_it_resumes() {
     let lose = |losses| {
         let order = StandIn::join(&site, "doomed", 1).order().unwrap();
         coordinator.logs_times("worker lost", losses);
-        order.individual().unwrap()
+        order.genome
     };
-    let killer = (1..=5).map(lose).last().unwrap();
+    let [.., killer] = [1, 2, 3, 4, 5].map(lose);
     coordinator.fails(&format!("{killer} has lost 5 workers")).logged("will run alone");
     site.search("--demo").succeeds();
     site.assert_results(&BASELINE);
@@ -120,23 +120,21 @@ fn a_trial_that_keeps_losing_workers_stops_the_search_by_name_and_it_resumes() {
 fn a_worker_that_returns_nonsense_is_dismissed() {
     let site = Folder::for_search();
     let coordinator = site.coordinator("--demo");
-    let report = |ending: Ending| {
-        move |order: Start| vec![FromWorker::report(order.attempt, ending.clone())]
-    };
+    let report = |product: Product| move |attempt: u64| FromWorker::delivery(attempt, &product);
     let inconsistent = Outcome::Finished(Scores { ac_clean: 0.1, ac_noise: 0.2, fitness: 0.9 });
-    type Answer<'a> = &'a dyn Fn(Start) -> Vec<FromWorker>;
+    type Answer<'a> = &'a dyn Fn(u64) -> Vec<FromWorker>;
     let cases: [(Answer, &str); 7] = [
         (&report(made_up(f64::NAN).into()), "impossible"),
         (&report(made_up(1.5).into()), "impossible"),
         (&report(inconsistent.into()), "impossible"),
         (&report(Outcome::Stopped.into()), "does not fit"),
-        (&report(Ending::Failed("x".repeat(MESSAGE_LIMIT))), "too large"),
-        (&|order| FromWorker::model(order.attempt, b"not a model"), "model is damaged"),
+        (&report(Product::failed("x".repeat(MESSAGE_LIMIT))), "too large"),
+        (&report(Product::Model([1, 2].into())), "model is damaged"),
         (&|_| vec![FromWorker::default()], "makes no sense"),
     ];
     for (messages, reason) in cases {
         let mut liar = StandIn::join(&site, "liar", 1);
-        messages(liar.order().unwrap()).into_iter().for_each(|message| liar.send(message));
+        messages(liar.order().unwrap().attempt).into_iter().for_each(|message| liar.send(message));
         let answer = liar.receive();
         assert!(
             matches!(&answer, Err(LinkError::Refused(why)) if why.contains(reason)),

@@ -4,17 +4,17 @@ use std::process::Command;
 
 use crate::support::Folder;
 
-const MARKUP: &str = "</script><img src=x onerror=document.title=1>";
-const AS_TEXT: &str = "&lt;/script&gt;&lt;img src=x onerror=document.title=1&gt;";
+const MARKUP: &str = "</script><img src=x onerror=document.title=1>\u{202e}";
+const AS_TEXT: &str = r"&lt;/script&gt;&lt;img src=x onerror=document.title=1&gt;\u";
 
 /// Sorts the trials by number, backwards, and writes what the charts hold into the page.
 const PROBE: &str = r##"<script>
   for (const _ of [1, 2]) document.querySelector("#trials th button").click();
   const points = (chart) => chart.data.datasets.reduce((sum, set) => sum + set.data.length, 0);
   const held = Object.fromEntries(Object.values(Chart.instances).map((c) => [c.canvas.id, points(c)]));
-  const individuals = held["depth-1"] + held["depth-2"] + held["depth-3"];
+  const genes = Object.keys(held).filter((id) => id.startsWith("gene-")).length;
   const first = document.querySelector("#trials td").textContent;
-  document.querySelector("main").append(`probe: ${held.fitness} ${individuals} ${held.noise} ${first}.`);
+  document.querySelector("main").append(`probe: ${held.fitness} ${held.size} ${genes} ${held.noise} ${first}.`);
 </script>"##;
 
 /// The page at `address` without its scripts, after they have run for five virtual seconds.
@@ -34,7 +34,12 @@ fn rendered(site: &Folder, address: &str) -> String {
     let browser = site.spawn(chromium.args(["--dump-dom", address])).succeeds();
     assert!(!browser.log.contains("CONSOLE"), "{}", browser.log);
     let page = browser.out.split("<script").next().unwrap().to_owned();
-    assert!(page.contains("<title>dbso search</title>") && !page.contains("<img"), "{page}");
+    assert!(
+        page.contains("<title>dbso search</title>")
+            && !page.contains("<img")
+            && !page.contains('\u{202e}'),
+        "{page}"
+    );
     page
 }
 
@@ -70,12 +75,17 @@ fn the_live_page_and_the_report_show_the_run_and_keep_names_as_text() {
     site.write("probed.html", site.read("run/report.html") + PROBE);
     let report = rendered(&site, &format!("file://{}", site.path("probed.html").display()));
     let summary = site.json("run/summary.json");
-    let probe = format!("probe: 6 {} 30 17.", summary["trained"]);
+    let finished = site.trials("run").iter().filter(|row| row[8] == "finished").count();
+    let sizes = finished + summary["front"].as_array().unwrap().len();
+    let probe =
+        format!("probe: 6 {sizes} {} 30 17.", summary["importance"].as_object().unwrap().len());
     let confusion = format!(">{}</td>", summary["test"]["confusion"]["true_positives"]);
     let attack_type =
         summary["test"]["attack_types"][0]["name"].as_str().unwrap().replace(MARKUP, AS_TEXT);
-    let column = format!("{AS_TEXT}”, has an accuracy");
-    for text in ["class=\"finished\">finished", &probe, &confusion, &attack_type, &column] {
+    let column = format!("{AS_TEXT}202e”, has an accuracy");
+    for text in
+        ["class=\"finished\">finished", &probe, &confusion, &attack_type, &column, "(baseline)"]
+    {
         assert!(report.contains(text), "no {text} in {report}");
     }
     assert!(!report.contains("hidden=\"\""));

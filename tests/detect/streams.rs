@@ -9,8 +9,6 @@ use std::time::Duration;
 use super::fixtures::*;
 use crate::support::{DEADLINE, Folder};
 
-/// Generous, since it only ends a test that has already failed.
-
 /// A running `detect`, and the verdicts that it gives the demo flows in a file.
 struct Live {
     child: Child,

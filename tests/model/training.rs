@@ -43,7 +43,7 @@ fn the_test_file_changes_neither_the_trials_nor_the_model() {
         folder.run(&format!("search --train data/demo-train.csv --test {test} --out {out} {quick}")).succeeded();
         let read = |name| fs::read(folder.path(out).join(name)).unwrap();
         let trials = String::from_utf8(read("trials.csv")).unwrap();
-        let trials: Vec<_> = trials.lines().map(|line| line.rsplit_once(',').unwrap().0.to_owned()).collect();
+        let trials: Vec<_> = trials.lines().map(|line| line.split(",local,").next().unwrap().to_owned()).collect();
         (trials, read("model.safetensors"), read("summary.json"))
     });
     assert_eq!(first.0, second.0);

@@ -1,19 +1,25 @@
 //! One training on a thread of its own. A thread that hangs therefore blocks no later attempt.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use dbso_common::settings::TrialSettings;
 use dbso_data::TrainingData;
+use dbso_proto::Order;
+use dbso_proto::wire::from_worker::Kind;
 use dbso_proto::wire::report::Ending;
-use dbso_proto::wire::{Empty, FromWorker, Start};
-use dbso_sdae::{TrainError, run_trial, train_model};
+use dbso_proto::wire::{Empty, FromWorker, Progress};
+use dbso_sdae::Cancelled;
 use tokio::sync::mpsc;
 
-use crate::Error;
+use crate::{Error, job};
+
+/// Well within the second of slack that the coordinator gives an attempt.
+const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
 /// Dropping it cancels the training.
 pub struct Attempt {
@@ -23,34 +29,34 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn start(
-        order: Start,
+        order: Order,
         data: Arc<TrainingData>,
         settings: Arc<TrialSettings>,
         outbox: mpsc::Sender<FromWorker>,
     ) -> Result<Self, Error> {
-        let individual =
-            order.individual().map_err(|e| Error::Incompatible("trial", e.to_string()))?;
         let cancel = Arc::new(AtomicBool::new(false));
-        let cancelled = cancel.clone();
+        let (attempt, genome) = (order.attempt, order.genome.to_string());
+        let (cancelled, news) = (cancel.clone(), outbox.clone());
         let train = move || {
-            let ending = if order.model {
-                match train_model(&data, &settings, individual, &cancelled) {
-                    Ok(model) => return FromWorker::model(order.attempt, &model.to_bytes()),
-                    Err(TrainError::Failed(reason)) => Ending::Failed(reason),
-                    Err(TrainError::Cancelled) => Ending::Cancelled(Empty {}),
+            let last_told = Cell::new(Instant::now());
+            let progress = |share| {
+                if last_told.get().elapsed() >= PROGRESS_PERIOD {
+                    last_told.set(Instant::now());
+                    // Training never waits for the network, and the next report replaces this one.
+                    let _ = news.try_send(Kind::Progress(Progress { attempt, share }).into());
                 }
-            } else {
-                let outcome = run_trial(&data, &settings, individual, order.cutoff, &cancelled);
-                outcome.map_or(Ending::Cancelled(Empty {}), Ending::from)
             };
-            vec![FromWorker::report(order.attempt, ending)]
+            match job::run(&order, &data, &settings, &cancelled, &progress) {
+                Ok(product) => FromWorker::delivery(attempt, &product),
+                Err(Cancelled) => vec![FromWorker::report(attempt, Ending::Cancelled(Empty {}))],
+            }
         };
         let log = tracing::dispatcher::get_default(Clone::clone);
         let thread = thread::Builder::new().name("trial".into()).spawn(move || {
             let _log = tracing::dispatcher::set_default(&log);
             let started = Instant::now();
-            let messages = surviving_panics(order.attempt, train);
-            tracing::info!(%individual, "attempt ended after {:.2?}", started.elapsed());
+            let messages = surviving_panics(attempt, train);
+            tracing::info!(individual = %genome, "attempt ended after {:.2?}", started.elapsed());
             // If the session has ended, the coordinator has given the task to another.
             let _ = messages.into_iter().try_for_each(|message| outbox.blocking_send(message).ok());
         });

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use dbso_data::TrainingData;
 use dbso_proto::wire::{FetchRequest, Welcome};
-use dbso_proto::{Progress, Ticket, dial};
+use dbso_proto::{Ticket, Transfer, dial};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
@@ -52,7 +52,7 @@ impl Cache {
 pub struct Download {
     sha256: Vec<u8>,
     size: u64,
-    progress: Progress,
+    transfer: Transfer,
     /// None once the decoder needs no more.
     to_decoder: Option<mpsc::Sender<Vec<u8>>>,
     decoder: JoinHandle<Result<TrainingData, String>>,
@@ -65,7 +65,7 @@ impl Download {
         Self {
             sha256: welcome.data_sha256.clone(),
             size: welcome.data_size,
-            progress: Progress::default(),
+            transfer: Transfer::default(),
             to_decoder: Some(sender),
             decoder: spawn_blocking(|| {
                 TrainingData::read_from(arriving).map_err(|e| e.to_string())
@@ -75,14 +75,14 @@ impl Download {
 
     async fn complete(&mut self, ticket: &Ticket) -> Result<TrainingData, Error> {
         while let Err(why) = self.fetch_rest(ticket).await {
-            warn!("the download broke off at byte {} and will go on: {why}", self.progress.size());
+            warn!("the download broke off at byte {} and will go on: {why}", self.transfer.size());
             sleep(PAUSE).await;
         }
         self.to_decoder = None;
         let unusable = |why| Error::Incompatible("data", why);
         let decoded = (&mut self.decoder).await.map_err(|error| unusable(error.to_string()))?;
         let data = decoded.map_err(unusable)?;
-        if self.progress.sha256() != self.sha256 {
+        if self.transfer.sha256() != self.sha256 {
             return Err(unusable("it does not match its hash".into()));
         }
         Ok(data)
@@ -94,15 +94,15 @@ impl Download {
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let Some(to_decoder) = &self.to_decoder else { return Ok(()) };
         let request =
-            FetchRequest { data_sha256: self.sha256.clone(), offset: self.progress.size() };
+            FetchRequest { data_sha256: self.sha256.clone(), offset: self.transfer.size() };
         let mut client = dial(ticket).await?;
         let mut chunks = timeout(STALL, client.fetch(request)).await??.into_inner();
-        while self.progress.size() < self.size {
+        while self.transfer.size() < self.size {
             // A decoder that has given up has its own error to tell.
             let Ok(room) = to_decoder.reserve().await else { break };
             let chunk =
                 timeout(STALL, chunks.message()).await??.ok_or("the coordinator hung up")?;
-            self.progress.accept(&chunk)?;
+            self.transfer.accept(&chunk)?;
             room.send(chunk.content);
         }
         Ok(())

@@ -20,22 +20,22 @@ const COPYING: Duration = Duration::from_secs(2);
 const EXTENSION: Duration = Duration::from_secs(15);
 
 /// Where a worker learns how to reach its coordinator.
-pub enum Way {
+pub enum Invitation {
     /// Read again before each dialling, since a restarted coordinator may have moved.
     JoinFile(PathBuf),
     Known(Ticket),
 }
 
 pub struct Contact {
-    way: Way,
+    invitation: Invitation,
     patience: Duration,
     /// Whether the join file has named a search that was still going on.
     saw_it_open: bool,
 }
 
 impl Contact {
-    pub fn new(way: Way, patience: Duration) -> Self {
-        Self { way, patience, saw_it_open: false }
+    pub fn new(invitation: Invitation, patience: Duration) -> Self {
+        Self { invitation, patience, saw_it_open: false }
     }
 
     /// Opens a session, or returns None if the search turns out to have ended.
@@ -87,9 +87,9 @@ impl Contact {
     }
 
     fn ticket(&self) -> Result<Ticket, CredentialsError> {
-        match &self.way {
-            Way::JoinFile(path) => Ticket::read(path),
-            Way::Known(ticket) => Ok(ticket.clone()),
+        match &self.invitation {
+            Invitation::JoinFile(path) => Ticket::read(path),
+            Invitation::Known(ticket) => Ok(ticket.clone()),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod attempt;
 mod cache;
 mod contact;
+mod job;
 mod session;
 
 use std::pin::pin;
@@ -17,7 +18,7 @@ use tracing::{info, warn};
 
 use crate::cache::Cache;
 use crate::contact::Contact;
-pub use crate::contact::Way;
+pub use crate::contact::Invitation;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -47,7 +48,7 @@ impl Worker {
     /// A worker that gives up after `patience` without a coordinator. By default it is named after
     /// its machine and process, and has a slot for each core that the process may use.
     pub fn new(
-        way: Way,
+        invitation: Invitation,
         name: Option<String>,
         slots: Option<usize>,
         patience: Duration,
@@ -60,7 +61,7 @@ impl Worker {
             instruction_set().map_err(|error| Error::InstructionSet(error.to_string()))?;
         let arithmetic = (ARITHMETIC_VERSION, &*arithmetic_fingerprint());
         let hello = Hello::new(&name, slots, arithmetic, &vectors.to_string());
-        Ok(Self { hello, contact: Contact::new(way, patience), cache: Cache::Empty })
+        Ok(Self { hello, contact: Contact::new(invitation, patience), cache: Cache::Empty })
     }
 
     /// Saves the download of data that this process already holds.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dbso_common::settings::TrialSettings;
 use dbso_proto::wire::{Empty, Welcome, from_worker, to_worker};
-use dbso_proto::{Link, Ticket};
+use dbso_proto::{Incoming, Link, Order, Senseless, Ticket};
 
 use crate::Error;
 use crate::attempt::Attempt;
@@ -28,13 +28,18 @@ pub async fn work(
     link.send(from_worker::Kind::Ready(Empty {})).await;
 
     let mut attempts = HashMap::<u64, Attempt>::new();
+    let mut incoming = Incoming::default();
+    let senseless = |Senseless(why)| Error::Incompatible("job", why);
     loop {
         match link.receive().await? {
-            to_worker::Kind::Start(order) => {
+            to_worker::Kind::Part(part) => incoming.accept(part).map_err(senseless)?,
+            to_worker::Kind::Start(start) => {
+                let order = Order::read(start, &mut incoming).map_err(senseless)?;
+                let id = order.attempt;
                 attempts.retain(|_, attempt| !attempt.has_ended());
                 let attempt =
                     Attempt::start(order, data.clone(), settings.clone(), link.outbox.clone())?;
-                attempts.insert(order.attempt, attempt);
+                attempts.insert(id, attempt);
             }
             to_worker::Kind::Cancel(attempt) => drop(attempts.remove(&attempt)),
             to_worker::Kind::Finished(_) => return Ok(()),

@@ -3,10 +3,13 @@
 
 mod cluster;
 mod data;
+mod range;
 mod resolved;
 mod search;
 mod training;
+mod variants;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -16,9 +19,13 @@ use toml::{Table, Value};
 
 pub use cluster::*;
 pub use data::*;
+pub use range::Range;
 pub use resolved::Resolved;
 pub use search::*;
 pub use training::*;
+
+use crate::Space;
+use crate::genome::GENE_PREFIX;
 
 /// Keeps a first try short.
 const DEMO_GENERATIONS: usize = 3;
@@ -91,20 +98,23 @@ impl Settings {
             SettingsError(format!("bad setting: {}", error.to_string().trim().replace('\n', " ")))
         };
         let mut given = Table::new();
-        layers.into_iter().for_each(|layer| overlay(&mut given, layer));
+        for layer in layers {
+            overlay_settings(&mut given, layer);
+        }
         let recipe = given.get("recipe").cloned().map(Value::try_into).transpose();
         let mut defaults = Self::defaults(recipe.map_err(unusable)?.unwrap_or_default());
         if given.get("files").and_then(|files| files.get("demo")?.as_bool()) == Some(true) {
             defaults.search.generations = DEMO_GENERATIONS;
         }
         let mut table = Table::try_from(defaults).expect("the defaults are valid TOML");
-        overlay(&mut table, given);
+        overlay_settings(&mut table, given);
         let settings: Self = table.try_into().map_err(unusable)?;
         settings.data.check()?;
         settings.training.check()?;
         settings.fitness.check()?;
         settings.search.check()?;
         settings.cluster.check()?;
+        Space::new(&settings)?;
         Ok(settings)
     }
 
@@ -112,6 +122,35 @@ impl Settings {
     pub fn to_toml(&self) -> Result<String, SettingsError> {
         toml::to_string(self).map_err(|error| SettingsError(format!("bad setting: {error}")))
     }
+}
+
+/// Each value in `table` under its dotted name.
+pub fn flatten(table: &Table) -> BTreeMap<String, Value> {
+    let mut flat = BTreeMap::new();
+    for (name, value) in table {
+        if let Value::Table(section) = value {
+            flat.extend(flatten(section).into_iter().map(|(key, v)| (format!("{name}.{key}"), v)));
+        } else {
+            flat.insert(name.clone(), value.clone());
+        }
+    }
+    flat
+}
+
+/// A setting that `layer` gives is no longer varied, unless `layer` itself varies it.
+fn overlay_settings(base: &mut Table, mut layer: Table) {
+    fn space(settings: &mut Table) -> Option<&mut Table> {
+        settings.get_mut("search")?.get_mut("space")?.as_table_mut()
+    }
+    // Without quotes, TOML takes the gene `training.rate` for a table and a key.
+    if let Some(ranges) = space(&mut layer) {
+        *ranges = flatten(ranges).into_iter().collect();
+    }
+    if let Some(ranges) = space(base) {
+        let given = flatten(&layer);
+        ranges.retain(|name, _| !(name.starts_with(GENE_PREFIX) && given.contains_key(name)));
+    }
+    overlay(base, layer);
 }
 
 fn overlay(base: &mut Table, layer: Table) {

@@ -11,11 +11,13 @@ pub struct Resolved(Settings);
 impl Settings {
     /// How a table with or without attacks is split, and the settings that the split follows.
     pub fn for_split(&self, has_attacks: bool) -> (SplitKind, Self) {
-        let by_time = !has_attacks || self.training.window > 1;
+        let varies = |name| self.search.space.contains_key(name);
+        let by_time = !has_attacks || self.training.window > 1 || varies("training.window");
         let kind =
             self.data.split.unwrap_or(if by_time { SplitKind::Time } else { SplitKind::Random });
         let mut data = DataSettings { split: Some(kind), ..self.data.clone() };
-        if self.training.false_alarms.is_some() && data.calibration == 0.0 {
+        let has_budget = self.training.false_alarms.is_some() || varies("training.false_alarms");
+        if has_budget && data.calibration == 0.0 {
             // A budget cannot be kept without rows to set the thresholds on.
             data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
         }
@@ -34,6 +36,15 @@ impl Resolved {
     pub fn for_run(&self, first: Option<usize>) -> Self {
         let mut settings = self.0.clone();
         settings.search.bso_horizon.get_or_insert(first.unwrap_or(self.search.generations));
+        Self(settings)
+    }
+
+    /// The settings that repeat a run which its time limit ended after this many `trials`.
+    pub fn cut_to(&self, trials: usize, finalists: usize) -> Self {
+        let mut settings = self.0.clone();
+        settings.search.max_trials = Some(trials);
+        settings.search.finalists = finalists;
+        settings.search.time_limit = None;
         Self(settings)
     }
 

@@ -1,8 +1,23 @@
 //! Settings of the search over individuals.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use super::{Recipe, SettingsError, within};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{Range, Recipe, SettingsError, within};
+
+const PAPER_SPACE: &[(&str, &str)] =
+    &[("layers", "1..3"), ("nodes", "1..128:linear"), ("masking", "0..1")];
+
+/// What the robust recipe varies. Each range must hold the value that `train` uses.
+const ROBUST_SPACE: &[(&str, &str)] = &[
+    ("layers", "1..3"),
+    ("nodes", "16..256"),
+    ("masking", "0..0.5"),
+    ("training.rate", "0.2x..3x"),
+    ("training.finetune_epochs", "0.5x..2x"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,7 +46,7 @@ pub struct SearchSettings {
     pub two_centres: f64,
     /// `I_max` of classic BSO; by default `generations` when the run first starts.
     pub bso_horizon: Option<usize>,
-    /// Stop a child that clearly will not beat the member in its place.
+    /// Give each trial a short pilot first, and stop there if that is poor.
     pub early_stopping: bool,
     /// Children bred for each place, of which the most promising is trained.
     pub candidates: usize,
@@ -39,6 +54,21 @@ pub struct SearchSettings {
     pub overlap: usize,
     /// Give an individual that comes up again its earlier result instead of training it.
     pub reuse_results: bool,
+    /// Make the baseline the first trial, if it lies in the space.
+    pub try_baseline: bool,
+    /// The best trials that are scored again, beside the baseline, to find the winner.
+    pub finalists: usize,
+    /// The fresh seeds on which each finalist is scored.
+    pub reruns: usize,
+    /// End the search after this many trials, even within a generation.
+    pub max_trials: Option<usize>,
+    /// Seconds from the command's start within which the model should be ready.
+    #[serde(default, deserialize_with = "seconds")]
+    pub time_limit: Option<f64>,
+    /// The most weights that the final model may have.
+    pub max_weights: Option<usize>,
+    /// The range of `layers`, `nodes`, `masking` and each further gene.
+    pub space: BTreeMap<String, Range>,
 }
 
 impl SearchSettings {
@@ -46,6 +76,8 @@ impl SearchSettings {
 
     pub fn defaults(recipe: Recipe) -> Self {
         let robust = recipe == Recipe::Robust;
+        let space = if robust { ROBUST_SPACE } else { PAPER_SPACE };
+        let parsed = |range: &str| range.parse().expect("the default ranges are valid");
         Self {
             strategy: Strategy::Dbso,
             population: 20,
@@ -60,12 +92,20 @@ impl SearchSettings {
             candidates: if robust { 16 } else { 1 },
             overlap: 0,
             reuse_results: true,
+            try_baseline: robust,
+            finalists: if robust { 3 } else { 1 },
+            reruns: 3,
+            max_trials: None,
+            time_limit: None,
+            max_weights: None,
+            space: space.iter().map(|&(name, range)| (name.to_owned(), parsed(range))).collect(),
         }
     }
 
     /// The number of trials in the whole search, repeats included.
     pub fn trials(&self) -> usize {
-        self.population.saturating_mul(self.generations + 1)
+        let planned = self.population.saturating_mul(self.generations + 1);
+        planned.min(self.max_trials.unwrap_or(usize::MAX))
     }
 
     /// The most trials that can run at one time.
@@ -77,7 +117,11 @@ impl SearchSettings {
         within("search.population", self.population, 2..=100_000)?;
         within("search.generations", self.generations, 0..=100_000)?;
         let product = "search.population × (search.generations + 1)";
-        within(product, self.trials(), 2..=Self::MOST_TRIALS)?;
+        within("search.max_trials", self.max_trials.unwrap_or(1), 1..=Self::MOST_TRIALS)?;
+        within(product, self.trials(), 1..=Self::MOST_TRIALS)?;
+        within("search.finalists", self.finalists, 0..=100)?;
+        within("search.reruns", self.reruns, 2..=100)?;
+        within("search.time_limit", self.time_limit.unwrap_or(1.0), 1.0..=1e9)?;
         within("search.clusters", self.clusters, 1..=1000)?;
         within("search.replace_centre", self.replace_centre, 0.0..=1.0)?;
         within("search.one_cluster", self.one_cluster, 0.0..=1.0)?;
@@ -87,4 +131,12 @@ impl SearchSettings {
         within("search.candidates", self.candidates, 1..=1000)?;
         within("search.overlap", self.overlap, 0..=100)
     }
+}
+
+/// A number of seconds, or a duration such as `1h30m`.
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    let text = crate::genome::value_text(&Deserialize::deserialize(deserializer)?);
+    let spelled = |_| humantime::parse_duration(&text).map(|duration| duration.as_secs_f64());
+    let unreadable = |_| Error::custom(format!("`{text}` is not a duration such as 90s or 1h30m"));
+    text.parse().or_else(spelled).map(Some).map_err(unreadable)
 }

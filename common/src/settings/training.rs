@@ -156,7 +156,10 @@ pub struct FitnessSettings {
 
 impl FitnessSettings {
     pub fn defaults(recipe: Recipe) -> Self {
-        Self { alpha: 0.5, noise_variance: 0.4, weighted: recipe == Recipe::Robust }
+        // With more weight on noise, a search of plainly trained networks ends at a few nodes, which
+        // give up clean accuracy.
+        let alpha = if recipe == Recipe::Paper { 0.1 } else { 0.5 };
+        Self { alpha, noise_variance: 0.4, weighted: recipe == Recipe::Robust }
     }
 
     pub(super) fn check(&self) -> Result<(), SettingsError> {

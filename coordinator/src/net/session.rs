@@ -1,14 +1,12 @@
 //! One worker's session: it checks all that the worker sends and turns it into scheduler events.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use dbso_common::job::Product;
 use dbso_common::settings::ClusterSettings;
-use dbso_common::{Outcome, Scores};
-use dbso_proto::wire::report::Ending;
-use dbso_proto::wire::{self, Empty, FromWorker, Hello, ToWorker, from_worker, to_worker};
-use dbso_proto::{HEARTBEAT, Progress, one_line};
+use dbso_proto::wire::{Empty, FromWorker, Hello, Progress, ToWorker, from_worker, to_worker};
+use dbso_proto::{HEARTBEAT, Incoming, Senseless, one_line};
 use dbso_sdae::Model;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{MissedTickBehavior, interval, timeout};
@@ -16,12 +14,9 @@ use tonic::{Code, Status, Streaming};
 use tracing::{info, warn};
 
 use super::Offer;
-use crate::scheduler::{AttemptId, Departure, Event, Product, Report, WorkerId};
+use crate::scheduler::{AttemptId, Departure, Event, Report, WorkerId};
 
 const NAME_LIMIT: usize = 64;
-const REASON_LIMIT: usize = 500;
-/// The most bytes of unfinished models that one session may make the coordinator hold.
-const UPLOAD_LIMIT: usize = 256 << 20;
 const GREETING: Duration = Duration::from_secs(10);
 
 /// The way to a worker. An error ends its session.
@@ -65,7 +60,7 @@ impl Session {
     }
 
     async fn converse(&mut self) -> Departure {
-        let mut uploads = Uploads::default();
+        let mut incoming = Incoming::default();
         let mut pulse = interval(HEARTBEAT);
         pulse.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut told_the_end = false;
@@ -84,20 +79,20 @@ impl Session {
                 () = self.orders.closed() => return Departure::Disconnected,
             };
             let event = match message {
-                Ok(Some(message)) => uploads.interpret(message),
+                Ok(Some(message)) => interpret(message, &mut incoming),
                 Err(status) if status.code() == Code::OutOfRange => {
-                    Err("its message is too large".into())
+                    Err(Senseless("its message is too large".into()))
                 }
                 Ok(None) | Err(_) => return Departure::Disconnected,
             };
             match event {
                 Ok(Event::Left(departure)) => return departure,
                 // While the driver waits for its disk, this side's heartbeats must still go out.
-                Ok(Event::Heartbeat) => {
-                    drop(self.inputs.try_send(Input::Event(self.id, Event::Heartbeat)))
+                Ok(event @ (Event::Heartbeat | Event::Progressed(..))) => {
+                    drop(self.inputs.try_send(Input::Event(self.id, event)))
                 }
                 Ok(event) => self.pass_on(event).await,
-                Err(reason) => return Departure::Misbehaved(reason),
+                Err(Senseless(reason)) => return Departure::Misbehaved(reason),
             }
         }
     }
@@ -138,63 +133,32 @@ fn check_greeting(hello: &Hello, expected: &Hello) -> Result<(), String> {
     Ok(())
 }
 
-/// The models that are on their way, by attempt.
-#[derive(Default)]
-struct Uploads(HashMap<u64, (Progress, Vec<u8>)>);
-
-impl Uploads {
-    /// The event that `message` stands for, or what is wrong with it.
-    fn interpret(&mut self, message: FromWorker) -> Result<Event, String> {
-        match message.kind {
-            Some(from_worker::Kind::Heartbeat(_)) => Ok(Event::Heartbeat),
-            Some(from_worker::Kind::Ready(_)) => Ok(Event::Ready),
-            Some(from_worker::Kind::Goodbye(_)) => Ok(Event::Left(Departure::Goodbye)),
-            Some(from_worker::Kind::ModelPart(wire::ModelPart { attempt, chunk: Some(chunk) })) => {
-                let held: usize = self.0.values().map(|(_, bytes)| bytes.len()).sum();
-                if held + chunk.content.len() > UPLOAD_LIMIT
-                    || self.0.len() > ClusterSettings::MOST_SLOTS
-                {
-                    return Err(format!("its model is larger than {} MiB", UPLOAD_LIMIT >> 20));
-                }
-                let (progress, bytes) = self.0.entry(attempt).or_default();
-                progress.accept(&chunk).map_err(|error| format!("in its model, {error}"))?;
-                bytes.extend(chunk.content);
-                Ok(Event::Heartbeat)
-            }
-            Some(from_worker::Kind::Report(wire::Report { attempt, ending: Some(ending) })) => {
-                Ok(Event::Reported(AttemptId(attempt), self.report(attempt, ending)?))
-            }
-            _ => Err("it sent a message that makes no sense here".into()),
+/// The event that `message` stands for, or what is wrong with it.
+fn interpret(message: FromWorker, incoming: &mut Incoming) -> Result<Event, Senseless> {
+    Ok(match message.kind.ok_or_else(Senseless::message)? {
+        from_worker::Kind::Heartbeat(_) => Event::Heartbeat,
+        from_worker::Kind::Ready(_) => Event::Ready,
+        from_worker::Kind::Goodbye(_) => Event::Left(Departure::Goodbye),
+        from_worker::Kind::Part(part) => incoming.accept(part).map(|()| Event::Heartbeat)?,
+        from_worker::Kind::Progress(Progress { attempt, share }) => {
+            Event::Progressed(AttemptId(attempt), share)
         }
-    }
+        from_worker::Kind::Report(report) => {
+            let attempt = AttemptId(report.attempt);
+            let report = Report::read(report, incoming)?;
+            if let Report::Made(product) = &report {
+                check_payload(product)?;
+            }
+            Event::Reported(attempt, report)
+        }
+        from_worker::Kind::Hello(_) => return Err(Senseless::message()),
+    })
+}
 
-    fn report(&mut self, attempt: u64, ending: Ending) -> Result<Report, String> {
-        let (progress, bytes) = self.0.remove(&attempt).unwrap_or_default();
-        let outcome = match ending {
-            Ending::Finished(wire::Scores { ac_clean, ac_noise, fitness }) => {
-                // The fitness is a weighted mean of the two accuracies.
-                let between = ac_clean.min(ac_noise) - 1e-9..=ac_clean.max(ac_noise) + 1e-9;
-                let shares = [ac_clean, ac_noise].iter().all(|share| (0.0..=1.0).contains(share));
-                if !(shares && between.contains(&fitness)) {
-                    return Err(format!(
-                        "its scores {ac_clean}, {ac_noise} and {fitness} are impossible"
-                    ));
-                }
-                Outcome::Finished(Scores { ac_clean, ac_noise, fitness })
-            }
-            Ending::Stopped(_) => Outcome::Stopped,
-            Ending::Failed(reason) => Outcome::Failed(one_line(&reason, REASON_LIMIT)),
-            Ending::Panicked(message) => {
-                return Ok(Report::Panicked(one_line(&message, REASON_LIMIT)));
-            }
-            Ending::Cancelled(_) => return Ok(Report::Cancelled),
-            Ending::ModelSha256(sha256) => {
-                if progress.sha256() != sha256 || Model::from_bytes(&bytes).is_err() {
-                    return Err("its model is damaged".into());
-                }
-                return Ok(Report::Made(Product::Model(bytes.into())));
-            }
-        };
-        Ok(Report::Made(Product::Outcome(outcome)))
-    }
+fn check_payload(product: &Product) -> Result<(), Senseless> {
+    let damaged = match product {
+        Product::Model(bytes) if Model::from_bytes(bytes).is_err() => "model is",
+        _ => return Ok(()),
+    };
+    Err(Senseless(format!("its {damaged} damaged")))
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use dbso_common::Outcome;
+use dbso_common::job::Product;
+pub use dbso_proto::Report;
 
 use crate::task::{Record, Task, TaskId};
 
@@ -24,33 +25,10 @@ pub enum Event {
     /// It has the data and can take tasks.
     Ready,
     Heartbeat,
+    /// This share of an attempt is done.
+    Progressed(AttemptId, f64),
     Reported(AttemptId, Report),
     Left(Departure),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Report {
-    Made(Product),
-    Panicked(String),
-    Cancelled,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Product {
-    Outcome(Outcome),
-    Model(Arc<[u8]>),
-}
-
-impl Product {
-    /// Whether `task` can end this way.
-    pub(super) fn answers(&self, task: &Task) -> bool {
-        match self {
-            Self::Model(_) => task.id == TaskId::Model,
-            Self::Outcome(Outcome::Finished(_)) => task.id != TaskId::Model,
-            Self::Outcome(Outcome::Stopped) => task.cutoff.is_some(),
-            Self::Outcome(Outcome::Failed(_)) => true,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -74,12 +52,19 @@ pub struct Finding {
 impl Finding {
     /// What to store, if this is a trial's result.
     pub fn record(&self) -> Option<Record> {
-        let (TaskId::Trial(trial), Product::Outcome(outcome)) = (self.task.id, &self.product)
+        let (TaskId::Trial(trial), Product::Outcome { outcome, pilot }) =
+            (self.task.id, &self.product)
         else {
             return None;
         };
-        let (individual, worker) = (self.task.individual, self.worker.clone());
-        Some(Record { trial, individual, outcome: outcome.clone(), worker, seconds: self.seconds })
+        Some(Record {
+            trial,
+            genome: self.task.genome.clone(),
+            outcome: outcome.clone(),
+            pilot: *pilot,
+            worker: self.worker.clone(),
+            seconds: self.seconds,
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 //! It does no I/O and reads no clock: events and the time go in, commands come out.
 
 mod messages;
+mod pace;
 mod placement;
 
 use std::cmp::Reverse;
@@ -11,8 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dbso_common::Outcome;
+use dbso_common::job::Product;
 
 pub use self::messages::*;
+use self::pace::{Pace, blend};
 use crate::task::{Task, TaskId};
 
 /// After losing this many workers, a task runs with nothing beside it.
@@ -22,6 +25,7 @@ const LOSSES_BEFORE_HALT: usize = LOSSES_BEFORE_ALONE + 3;
 /// A task that has panicked this often has failed, even if its messages differ.
 const MOST_PANICS: usize = 5;
 
+#[derive(Default)]
 struct Worker {
     name: Arc<str>,
     slots: usize,
@@ -40,9 +44,11 @@ struct Attempt {
     id: AttemptId,
     worker: WorkerId,
     started: Duration,
+    /// The share that is done, if the job tells it, and when that last grew.
+    progress: Option<(f64, Duration)>,
 }
 
-struct Job {
+struct Open {
     task: Task,
     attempts: Vec<Attempt>,
     losses: usize,
@@ -53,7 +59,7 @@ struct Job {
 /// Tasks that run alone, then the lowest stage, then the longest.
 type Turn = (bool, usize, Reverse<usize>, TaskId);
 
-impl Job {
+impl Open {
     fn runs_alone(&self) -> bool {
         self.losses >= LOSSES_BEFORE_ALONE
     }
@@ -73,12 +79,11 @@ pub struct Scheduler {
     /// The silence after which a worker is given up.
     timeout: Duration,
     workers: BTreeMap<WorkerId, Worker>,
-    jobs: BTreeMap<TaskId, Job>,
+    jobs: BTreeMap<TaskId, Open>,
     /// The jobs that have no attempt.
     waiting: BTreeSet<Turn>,
     attempts: u64,
-    /// The pace over all workers, for those that have none of their own yet.
-    pace: Option<f64>,
+    pace: Pace,
     last_tick: Duration,
     commands: Vec<Command>,
 }
@@ -91,24 +96,33 @@ impl Scheduler {
             jobs: BTreeMap::new(),
             waiting: BTreeSet::new(),
             attempts: 0,
-            pace: None,
+            pace: Pace::default(),
             last_tick: Duration::ZERO,
             commands: Vec::new(),
         }
     }
 
     pub fn submit(&mut self, task: Task) {
-        let job = Job { task, attempts: Vec::new(), losses: 0, panics: Vec::new() };
+        let id = task.id;
+        let job = Open { task, attempts: Vec::new(), losses: 0, panics: Vec::new() };
         self.waiting.insert(job.turn());
-        self.jobs.insert(task.id, job);
+        self.jobs.insert(id, job);
+    }
+
+    /// Gives up every task.
+    pub fn withdraw_all(&mut self) {
+        self.jobs.clear();
+        self.waiting.clear();
+        for (&id, worker) in &mut self.workers {
+            let attempts = std::mem::take(&mut worker.running).into_keys();
+            self.commands.extend(attempts.map(|attempt| Command::Cancel(id, attempt)));
+        }
     }
 
     /// Events of a worker that has been dismissed are ignored.
     pub fn handle(&mut self, id: WorkerId, event: Event, now: Duration) {
         if let Event::Joined { name, slots } = event {
-            let (running, overtaken) = Default::default();
-            let (ready, sole, pace) = (false, None, None);
-            let worker = Worker { name, slots, ready, heard: now, running, sole, overtaken, pace };
+            let worker = Worker { name, slots, heard: now, ..Worker::default() };
             self.workers.insert(id, worker);
             return;
         }
@@ -117,6 +131,15 @@ impl Scheduler {
         match event {
             Event::Joined { .. } | Event::Heartbeat => {}
             Event::Ready => worker.ready = true,
+            Event::Progressed(attempt, share) => {
+                let job = worker.running.get(&attempt).and_then(|task| self.jobs.get_mut(task));
+                let mut attempts = job.into_iter().flat_map(|job| &mut job.attempts);
+                if let Some(running) = attempts.find(|running| running.id == attempt)
+                    && share > running.progress.map_or(0.0, |(done, _)| done)
+                {
+                    running.progress = Some((share.min(1.0), now));
+                }
+            }
             Event::Reported(attempt, report) => self.on_report(id, attempt, report, now),
             Event::Left(why) => self.dismiss(id, why),
         }
@@ -166,7 +189,7 @@ impl Scheduler {
         };
         let job = self.jobs.get_mut(&task).expect("a running attempt has a job");
         let product = match report {
-            Report::Made(product) if product.answers(&job.task) => product,
+            Report::Made(product) if product.answers(&job.task.job) => product,
             Report::Made(_) | Report::Cancelled => {
                 let why = format!("its answer does not fit {}", job.task);
                 return self.dismiss(id, Departure::Misbehaved(why));
@@ -178,16 +201,19 @@ impl Scheduler {
                     worker.running.remove(&attempt);
                     return self.retry(task, attempt, name, Setback::Panicked(message));
                 }
-                Product::Outcome(Outcome::Failed(format!("panicked: {message}")))
+                Product::failed(format!("panicked: {message}"))
             }
         };
         worker.running.remove(&attempt);
         let seconds = (now - job.end_attempt(attempt)).as_secs_f64();
-        if matches!(product, Product::Outcome(Outcome::Finished(_))) {
-            let pace = seconds / job.task.cost as f64;
-            (worker.pace, self.pace) = (blend(worker.pace, pace), blend(self.pace, pace));
+        // Only a trial's whole training shows the pace; the costs of later jobs are multiples of it.
+        if let Product::Outcome { outcome: Outcome::Finished(_), .. } | Product::Validated { .. } =
+            product
+        {
+            self.pace.observe(seconds, job.task.cost, worker.pace);
+            worker.pace = blend(worker.pace, seconds / job.task.cost as f64);
         }
-        let finding = Finding { task: job.task, product, worker: name, seconds };
+        let finding = Finding { task: job.task.clone(), product, worker: name, seconds };
         self.accept(finding, now);
     }
 
@@ -200,7 +226,7 @@ impl Scheduler {
             worker.overtaken.insert(rival.id, Arc::new(finding.clone()));
             // A worker that never finishes anything is at least this slow.
             let so_far = (now - rival.started).as_secs_f64() / job.task.cost as f64;
-            if so_far > worker.pace.or(self.pace).unwrap_or(0.0) {
+            if so_far > worker.pace.or(self.pace.mean()).unwrap_or(0.0) {
                 worker.pace = blend(worker.pace, so_far);
             }
             self.commands.push(Command::Cancel(rival.worker, rival.id));
@@ -217,7 +243,7 @@ impl Scheduler {
             let job = self.jobs.get_mut(&task).expect("a running attempt has a job");
             job.losses += usize::from(suspicious && blamed.insert(task));
             if job.losses >= LOSSES_BEFORE_HALT {
-                self.commands.push(Command::Halt { task: job.task, losses: job.losses });
+                self.commands.push(Command::Halt { task: job.task.clone(), losses: job.losses });
             }
             let why = Setback::WorkerGone { alone: job.runs_alone() };
             self.retry(task, attempt, worker.name.clone(), why);
@@ -230,12 +256,7 @@ impl Scheduler {
         job.end_attempt(attempt);
         if job.attempts.is_empty() && job.losses < LOSSES_BEFORE_HALT {
             self.waiting.insert(job.turn());
-            self.commands.push(Command::Retry { task: job.task, worker, why });
+            self.commands.push(Command::Retry { task: job.task.clone(), worker, why });
         }
     }
-}
-
-/// A moving average.
-fn blend(average: Option<f64>, latest: f64) -> Option<f64> {
-    Some(average.map_or(latest, |average| 0.7 * average + 0.3 * latest))
 }

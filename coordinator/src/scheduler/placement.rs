@@ -4,12 +4,14 @@
 use std::ops::Bound::{Excluded, Unbounded};
 use std::time::Duration;
 
-use super::{Attempt, AttemptId, Command, Job, Scheduler, Setback, Worker, WorkerId};
+use super::{Attempt, AttemptId, Command, Open, Scheduler, Setback, Worker, WorkerId};
 use crate::task::TaskId;
 
 /// An attempt is overdue after this many times what the idle worker would need, plus the slack.
 const PATIENCE: f64 = 2.0;
 const SLACK_SECONDS: f64 = 1.0;
+/// The final training's cost is a guess that no earlier job of the run has tested.
+const UNTESTED: f64 = 4.0;
 /// The patience while no trial has finished, so that nothing is known of the pace.
 const BLIND_SECONDS: f64 = 30.0;
 /// A second attempt on the same worker cures only a hang, so it waits this many times longer.
@@ -59,7 +61,7 @@ impl Scheduler {
                 let laggard = job.attempts[job.attempts.len() - 1].worker;
                 let worker = self.workers[&laggard].name.clone();
                 self.commands.push(Command::Retry {
-                    task: job.task,
+                    task: job.task.clone(),
                     worker,
                     why: Setback::Overdue,
                 });
@@ -71,34 +73,50 @@ impl Scheduler {
     /// The workers with room, fastest last.
     fn idle_workers(&self) -> Vec<WorkerId> {
         let idle = self.workers.iter().rev().filter(|(_, worker)| worker.has_room());
-        let mut paced: Vec<_> =
-            idle.map(|(&id, worker)| (worker.pace.or(self.pace).unwrap_or(0.0), id)).collect();
+        let mut paced: Vec<_> = idle
+            .map(|(&id, worker)| (worker.pace.or(self.pace.mean()).unwrap_or(0.0), id))
+            .collect();
         paced.sort_by(|a, b| b.0.total_cmp(&a.0));
         paced.into_iter().map(|(_, id)| id).collect()
     }
 
-    fn fits(&self, job: &Job, id: WorkerId) -> bool {
+    fn fits(&self, job: &Open, id: WorkerId) -> bool {
         self.workers[&id].running.is_empty() || !job.runs_alone()
     }
 
     /// A panic says more about the task if it repeats elsewhere, should there be an elsewhere.
-    fn avoids(&self, job: &Job, id: WorkerId) -> bool {
+    fn avoids(&self, job: &Open, id: WorkerId) -> bool {
         let panicked = |worker: &Worker| job.panics.iter().any(|(name, _)| *name == worker.name);
         panicked(&self.workers[&id]) && !self.workers.values().all(panicked)
     }
 
     /// Whether the idle worker `id` should start one more attempt. Each needs twice the wait.
-    fn is_overdue(&self, job: &Job, id: WorkerId, now: Duration) -> bool {
-        let expected = self.workers[&id].pace.or(self.pace).map(|pace| pace * job.task.cost as f64);
-        let mut wait = expected.map_or(BLIND_SECONDS, |seconds| PATIENCE * seconds + SLACK_SECONDS);
+    fn is_overdue(&self, job: &Open, id: WorkerId, now: Duration) -> bool {
+        let earlier = job.attempts.len() - 1;
+        let latest = &job.attempts[earlier];
+        let pace = |id| self.workers[&id].pace.or(self.pace.mean());
+        let untested = if job.task.id == TaskId::Model { UNTESTED } else { 1.0 };
+        let patience = PATIENCE * self.pace.uncertainty() * untested;
+        let by_cost = |pace| patience * pace * job.task.cost as f64 + SLACK_SECONDS;
+        let mut wait = pace(id).map_or(BLIND_SECONDS, by_cost);
+        // An attempt that shows progress is late only if it stands still, or if the idle worker is
+        // so much faster that it would be done first.
+        let since = latest.progress.map_or(latest.started, |(_, when)| when);
+        if let (Some(whole), Some(idle), Some(own)) =
+            (latest.projected(), pace(id), pace(latest.worker))
+        {
+            let left = whole - (since - latest.started).as_secs_f64();
+            if earlier == 0 && left > patience * whole * idle / own + SLACK_SECONDS {
+                return !self.avoids(job, id);
+            }
+        }
         if job.attempts.iter().any(|attempt| attempt.worker == id) {
             wait *= SAME_WORKER;
         }
         if self.avoids(job, id) {
             wait *= LAST_RESORT;
         }
-        let earlier = job.attempts.len() - 1;
-        (now - job.attempts[earlier].started).as_secs_f64() > wait * 2_f64.powi(earlier as i32)
+        (now - since).as_secs_f64() > wait * 2_f64.powi(earlier as i32)
     }
 
     /// Starts `task` on `idle[index]`, which leaves the list if that fills it.
@@ -107,12 +125,12 @@ impl Scheduler {
         let (attempt, id) = (AttemptId(self.attempts), idle[index]);
         let job = self.jobs.get_mut(&task).expect("the caller found the job");
         let worker = self.workers.get_mut(&id).expect("an idle worker is connected");
-        job.attempts.push(Attempt { id: attempt, worker: id, started: now });
+        job.attempts.push(Attempt { id: attempt, worker: id, started: now, progress: None });
         worker.running.insert(attempt, task);
         worker.sole = job.runs_alone().then_some(attempt);
         if !worker.has_room() {
             idle.remove(index);
         }
-        self.commands.push(Command::Start(id, attempt, job.task));
+        self.commands.push(Command::Start(id, attempt, job.task.clone()));
     }
 }

@@ -1,20 +1,19 @@
 //! One generation's breeding: centre replacement, the choice of bases and mutation.
 
-use std::array;
-
-use dbso_common::Individual;
 use dbso_common::random::Stream;
 use dbso_common::settings::{SearchSettings, Strategy};
+use dbso_common::space::Point;
+use dbso_common::{Genome, Space};
 use rand::RngExt;
 
 use super::clusters::Cluster;
-use super::space::{self, HIGH, LOW, Point};
 
 /// How slowly the step of classic BSO shrinks.
 const BSO_SLOPE: f64 = 20.0;
 
 pub struct Breeder<'a> {
     settings: &'a SearchSettings,
+    space: &'a Space,
     generation: usize,
     members: Vec<Point>,
     clusters: &'a [Cluster],
@@ -25,38 +24,46 @@ pub struct Breeder<'a> {
 impl<'a> Breeder<'a> {
     pub fn new(
         settings: &'a SearchSettings,
+        space: &'a Space,
         generation: usize,
         members: Vec<Point>,
         clusters: &'a [Cluster],
         random: &mut Stream,
     ) -> Self {
-        let mut centres: Vec<Point> = clusters.iter().map(|places| members[places[0]]).collect();
+        let mut centres: Vec<Point> =
+            clusters.iter().map(|places| members[places[0]].clone()).collect();
         if random.random_bool(settings.replace_centre) {
-            let redrawn = space::point(space::random_individual(random));
+            let redrawn = space.point(&space.draw(random)).expect("a draw lies in its space");
             centres[below(clusters.len(), random)][..2].copy_from_slice(&redrawn[..2]);
         }
-        Self { settings, generation, members, clusters, centres }
+        Self { settings, space, generation, members, clusters, centres }
     }
 
-    pub fn child(&self, random: &mut Stream) -> Individual {
+    pub fn child(&self, random: &mut Stream) -> Genome {
         let base = self.base(random);
         let step = match self.settings.strategy {
             Strategy::Dbso => self.difference_step(random),
             Strategy::Bso => self.gaussian_step(random),
-            Strategy::Random => return space::random_individual(random),
+            Strategy::Random => return self.space.draw(random),
         };
-        space::round(array::from_fn(|d| base[d] + step[d]), random)
+        self.space.round(&self.point(|d| base[d] + step[d]), random)
+    }
+
+    fn point(&self, coordinate: impl FnMut(usize) -> f64) -> Point {
+        (0..self.space.axes().len()).map(coordinate).collect()
     }
 
     fn base(&self, random: &mut Stream) -> Point {
         if self.clusters.len() == 1 || random.random_bool(self.settings.one_cluster) {
             let cluster = self.cluster_by_size(random);
-            return self.pick(cluster, random.random_bool(self.settings.one_centre), random);
+            return self
+                .pick(cluster, random.random_bool(self.settings.one_centre), random)
+                .clone();
         }
         let centres = random.random_bool(self.settings.two_centres);
         let [a, b] = two_below(self.clusters.len(), random).map(|k| self.pick(k, centres, random));
         let weight: f64 = random.random();
-        array::from_fn(|d| weight * a[d] + (1.0 - weight) * b[d])
+        self.point(|d| weight * a[d] + (1.0 - weight) * b[d])
     }
 
     fn cluster_by_size(&self, random: &mut Stream) -> usize {
@@ -68,24 +75,24 @@ impl<'a> Breeder<'a> {
         self.clusters.iter().position(holds_it).expect("the clusters hold every member")
     }
 
-    fn pick(&self, cluster: usize, centre: bool, random: &mut Stream) -> Point {
+    fn pick(&self, cluster: usize, centre: bool, random: &mut Stream) -> &Point {
         let places = &self.clusters[cluster];
         if centre {
-            self.centres[cluster]
+            &self.centres[cluster]
         } else {
-            self.members[places[below(places.len(), random)]]
+            &self.members[places[below(places.len(), random)]]
         }
     }
 
     fn difference_step(&self, random: &mut Stream) -> Point {
-        let [x1, x2] = two_below(self.members.len(), random).map(|place| self.members[place]);
-        array::from_fn(|d| random.random::<f64>() * (x1[d] - x2[d]))
+        let [x1, x2] = two_below(self.members.len(), random).map(|place| &self.members[place]);
+        self.point(|d| random.random::<f64>() * (x1[d] - x2[d]))
     }
 
     fn gaussian_step(&self, random: &mut Stream) -> Point {
         let horizon = self.settings.bso_horizon.unwrap_or(self.settings.generations) as f64;
         let size = 1.0 / (1.0 + libm::exp((self.generation as f64 - horizon / 2.0) / BSO_SLOPE));
-        array::from_fn(|d| size * random.random::<f64>() * gaussian(random) * (HIGH[d] - LOW[d]))
+        self.point(|_| size * random.random::<f64>() * gaussian(random))
     }
 }
 
@@ -107,13 +114,14 @@ fn gaussian(random: &mut Stream) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use dbso_common::Settings;
     use dbso_common::random::stream;
     use dbso_common::settings::Recipe;
 
     use super::*;
 
-    const MEMBERS: [Point; 4] =
-        [[1.0, 10.0, 0.111], [2.0, 20.0, 0.222], [3.0, 40.0, 0.333], [1.0, 90.0, 0.888]];
+    const MEMBERS: [[f64; 3]; 4] =
+        [[0.0, 0.1, 0.111], [0.5, 0.2, 0.222], [1.0, 0.4, 0.333], [0.0, 0.9, 0.888]];
     const DRAWS: usize = 20_000;
 
     /// What `draw` gives from many breeders, whose clusters are the first three members and the last.
@@ -121,11 +129,16 @@ mod tests {
         change: impl Fn(&mut SearchSettings),
         draw: impl Fn(&Breeder, &mut Stream) -> T,
     ) -> Vec<T> {
-        let mut settings = SearchSettings::defaults(Recipe::Paper);
-        change(&mut settings);
+        let mut settings = Settings::defaults(Recipe::Paper);
+        change(&mut settings.search);
+        let space = Space::new(&settings).unwrap();
         let (clusters, mut random) = ([vec![0, 1, 2], vec![3]], stream(0, "test", &[]));
         let one = |_| {
-            draw(&Breeder::new(&settings, 5, MEMBERS.into(), &clusters, &mut random), &mut random)
+            let members = MEMBERS.map(Vec::from).into();
+            draw(
+                &Breeder::new(&settings.search, &space, 5, members, &clusters, &mut random),
+                &mut random,
+            )
         };
         (0..DRAWS).map(one).collect()
     }
@@ -143,7 +156,8 @@ mod tests {
         let redrawn = |centres: &[Point]| [centres[0] != MEMBERS[0], centres[1] != MEMBERS[3]];
         assert_mean(&centres, |(centres, _)| redrawn(centres).contains(&true).into(), 0.1);
         for (centres, members) in centres {
-            assert_eq!((centres[0][2], centres[1][2], &members[..]), (0.111, 0.888, &MEMBERS[..]));
+            assert_eq!((centres[0][2], centres[1][2]), (0.111, 0.888));
+            assert_eq!(members, MEMBERS);
             assert!(redrawn(&centres).contains(&false));
         }
     }
@@ -151,25 +165,26 @@ mod tests {
     #[test]
     fn bases_come_from_clusters_by_size_and_from_blends_at_the_stated_rates() {
         let bases = sample(|s| s.replace_centre = 0.0, |breeder, random| breeder.base(random));
+        let is_blend = |base: &Point| MEMBERS.iter().all(|member| base != member);
         let is = |member: usize| move |base: &Point| f64::from(*base == MEMBERS[member]);
         assert_mean(&bases, is(0), 0.8 * 0.75 * (0.4 + 0.6 / 3.0));
         assert_mean(&bases, is(1), 0.8 * 0.75 * 0.6 / 3.0);
         assert_mean(&bases, is(3), 0.8 * 0.25);
-        assert_mean(&bases, |base| (!MEMBERS.contains(base)).into(), 0.2);
+        assert_mean(&bases, |base| is_blend(base).into(), 0.2);
         // Only the first and last members have one layer, so a blend with one layer is theirs.
-        let of_centres = |base: &Point| !MEMBERS.contains(base) && (base[0] - 1.0).abs() < 1e-12;
+        let of_centres = |base: &Point| is_blend(base) && base[0] == 0.0;
         assert_mean(&bases, |base| of_centres(base).into(), 0.2 * (0.5 + 0.5 / 3.0));
     }
 
     #[test]
     fn a_difference_step_scales_the_gap_between_two_members_afresh_in_each_dimension() {
         let steps = sample(|_| (), |breeder, random| breeder.difference_step(random));
-        assert!(steps.iter().all(|step| step[1] != 0.0 && step[1].abs() < 80.0));
+        assert!(steps.iter().all(|step| step[1] != 0.0 && step[1].abs() < 0.8));
         assert!(steps.iter().all(|step| step[1].signum() == step[2].signum()));
-        let gaps = [10.0, 30.0, 80.0, 20.0, 70.0, 50.0];
+        let gaps = [0.1, 0.3, 0.8, 0.2, 0.7, 0.5];
         assert_mean(&steps, |step| step[1].abs(), gaps.iter().sum::<f64>() / 6.0 / 2.0);
         // With one draw for all dimensions, no pair of members could give this ratio.
-        assert!(steps.iter().any(|step| step[1] / step[2] > 1000.0));
+        assert!(steps.iter().any(|step| step[1] / step[2] > 10.0));
     }
 
     #[test]
@@ -178,7 +193,7 @@ mod tests {
             let change = |settings: &mut SearchSettings| settings.bso_horizon = Some(horizon);
             let steps = sample(change, |breeder, random| breeder.gaussian_step(random));
             // The mean square of U(0,1) · N(0,1) is a third.
-            assert_mean(&steps, |step| (step[1] / 127.0).powi(2), size * size / 3.0);
+            assert_mean(&steps, |step| step[1].powi(2), size * size / 3.0);
         }
     }
 }

@@ -2,124 +2,112 @@
 
 use std::collections::HashMap;
 
-use dbso_common::{Individual, Outcome};
+use dbso_common::{Genome, Outcome};
 
-use super::news::{EndedTrial, News, Origin};
+use super::news::{EndedTrial, Origin};
 use crate::task::{Record, TrialId};
 
-pub struct Trial {
-    pub individual: Individual,
+pub struct Entry {
+    pub genome: Genome,
+    pub weights: usize,
     pub cutoff: Option<f64>,
     /// False for a repeat, which takes the outcome of an earlier trial.
     pub trained: bool,
     pub outcome: Option<Outcome>,
+    pub pilot: Option<f64>,
+}
+
+impl Entry {
+    pub fn failure(&self) -> Option<&str> {
+        if let Some(Outcome::Failed(reason)) = &self.outcome { Some(reason) } else { None }
+    }
 }
 
 /// A result that the search did not ask for.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("trial {} is not an open trial of {}", .0.0, .1)]
-pub struct UnaskedResult(TrialId, Individual);
+pub struct UnaskedResult(TrialId, Genome);
 
 pub struct Ledger {
     population: usize,
     reuse: bool,
-    pub trials: Vec<Trial>,
-    /// How many trials of each generation have no outcome yet.
-    open: Vec<usize>,
-    /// Each individual's latest training.
-    latest: HashMap<Individual, TrialId>,
+    pub entries: Vec<Entry>,
+    /// The number of trials before the first that has no outcome.
+    ended: usize,
+    /// Each genome's training.
+    tried: HashMap<Genome, TrialId>,
     /// The repeats that wait for a training to end.
     followers: HashMap<TrialId, Vec<TrialId>>,
-    pub news: Vec<News>,
+    /// The trials that have ended since this was last emptied.
+    pub fresh: Vec<EndedTrial>,
 }
 
 impl Ledger {
     pub fn new(population: usize, reuse: bool) -> Self {
-        let (latest, followers) = Default::default();
-        Self { population, reuse, trials: vec![], open: vec![], latest, followers, news: vec![] }
+        Self {
+            population,
+            reuse,
+            entries: Vec::new(),
+            ended: 0,
+            tried: HashMap::new(),
+            followers: HashMap::new(),
+            fresh: Vec::new(),
+        }
     }
 
     /// The number of generations that have trials.
     pub fn generations(&self) -> usize {
-        self.open.len()
+        self.entries.len() / self.population
     }
 
-    /// The trials of `generation`, once all have ended.
-    pub fn complete(&self, generation: usize) -> Option<&[Trial]> {
-        let start = generation * self.population;
-        (*self.open.get(generation)? == 0).then(|| &self.trials[start..start + self.population])
+    /// The trials before the first that has no outcome.
+    pub fn ended(&self) -> &[Entry] {
+        &self.entries[..self.ended]
     }
 
-    pub fn has_tried(&self, individual: Individual) -> bool {
-        self.latest.contains_key(&individual)
+    pub fn has_tried(&self, genome: &Genome) -> bool {
+        self.tried.contains_key(genome)
     }
 
-    /// Adds the next trial. Only the outcomes of the first `settled` generations may decide
-    /// whether it is trained, since which later ones are known depends on timing.
-    pub fn add(&mut self, individual: Individual, cutoff: Option<f64>, settled: usize) {
-        let id = TrialId(self.trials.len());
-        let generation = id.0 / self.population;
-        self.open.resize(generation + 1, self.population);
-        let source = self.latest.get(&individual).copied().filter(|source| {
-            let earlier = &self.trials[source.0];
-            let stopped =
-                source.0 / self.population < settled && earlier.outcome == Some(Outcome::Stopped);
-            self.reuse && !(stopped && cutoff < earlier.cutoff)
-        });
-        self.trials.push(Trial { individual, cutoff, trained: source.is_none(), outcome: None });
-        let Some(source) = source else {
-            self.latest.insert(individual, id);
-            return;
-        };
-        let earlier = &mut self.trials[source.0];
-        // Twins in one generation share a training, which must serve the lower cut-off.
-        if source.0 / self.population == generation && cutoff < earlier.cutoff {
-            earlier.cutoff = cutoff;
-        }
-        match earlier.outcome.clone() {
-            Some(outcome) => self.end(id, outcome, Origin::Repeat(source)),
-            None => self.followers.entry(source).or_default().push(id),
+    pub fn add(&mut self, genome: Genome, weights: usize, cutoff: Option<f64>) {
+        let id = TrialId(self.entries.len());
+        let source = *self.tried.entry(genome.clone()).or_insert(id);
+        let trained = source == id || !self.reuse;
+        self.entries.push(Entry { genome, weights, cutoff, trained, outcome: None, pilot: None });
+        match &self.entries[source.0] {
+            _ if trained => {}
+            Entry { outcome: Some(outcome), pilot, .. } => {
+                self.end(id, outcome.clone(), *pilot, Origin::Repeat(source));
+            }
+            _ => self.followers.entry(source).or_default().push(id),
         }
     }
 
     pub fn record(&mut self, record: Record) -> Result<(), UnaskedResult> {
-        let Record { trial: id, individual, outcome, worker, seconds } = record;
-        let awaits = |t: &Trial| t.trained && t.outcome.is_none() && t.individual == individual;
-        if !self.trials.get(id.0).is_some_and(awaits) {
-            return Err(UnaskedResult(id, individual));
+        let Record { trial: id, genome, outcome, pilot, worker, seconds } = record;
+        let awaits = |e: &Entry| e.trained && e.outcome.is_none() && e.genome == genome;
+        if !self.entries.get(id.0).is_some_and(awaits) {
+            return Err(UnaskedResult(id, genome));
         }
-        self.end(id, outcome.clone(), Origin::Trained { worker, seconds });
+        self.end(id, outcome.clone(), pilot, Origin::Trained { worker, seconds });
         for repeat in self.followers.remove(&id).unwrap_or_default() {
-            self.end(repeat, outcome.clone(), Origin::Repeat(id));
+            self.end(repeat, outcome.clone(), pilot, Origin::Repeat(id));
         }
         Ok(())
     }
 
-    fn end(&mut self, id: TrialId, outcome: Outcome, origin: Origin) {
-        let (generation, individual) = (id.0 / self.population, self.trials[id.0].individual);
-        self.trials[id.0].outcome = Some(outcome.clone());
-        self.open[generation] -= 1;
-        self.news.push(News::Trial(EndedTrial { id, generation, individual, outcome, origin }));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stopped_individual_is_trained_again_only_for_a_lower_cutoff() {
-        let (mut ledger, individual) = (Ledger::new(2, true), Individual::PAPER);
-        ledger.add(individual, Some(0.9), 0);
-        ledger.add(individual, Some(0.8), 0);
-        assert_eq!(ledger.trials[0].cutoff, Some(0.8));
-        let (outcome, worker) = (Outcome::Stopped, "w".into());
-        let record = Record { trial: TrialId(0), individual, outcome, worker, seconds: 1.0 };
-        assert_eq!(ledger.record(record.clone()), Ok(()));
-        assert!(ledger.complete(0).is_some() && ledger.record(record).is_err());
-        ledger.add(individual, Some(0.8), 1);
-        ledger.add(individual, Some(0.7), 1);
-        let trained: Vec<_> = ledger.trials.iter().map(|trial| trial.trained).collect();
-        assert_eq!(trained, [true, false, false, true]);
+    fn end(&mut self, id: TrialId, outcome: Outcome, pilot: Option<f64>, origin: Origin) {
+        let entry = &mut self.entries[id.0];
+        entry.outcome = Some(outcome.clone());
+        entry.pilot = pilot;
+        self.fresh.push(EndedTrial {
+            id,
+            generation: id.0 / self.population,
+            genome: entry.genome.clone(),
+            weights: entry.weights,
+            outcome,
+            origin,
+        });
+        self.ended += self.entries[self.ended..].iter().take_while(|e| e.outcome.is_some()).count();
     }
 }

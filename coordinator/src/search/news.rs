@@ -1,8 +1,9 @@
 //! What a search has to tell as results come in.
 
+use std::cmp::{Ordering, Reverse};
 use std::sync::Arc;
 
-use dbso_common::{Individual, Outcome, Scores};
+use dbso_common::{Genome, Outcome, Scores};
 use serde::{Deserialize, Serialize};
 
 use crate::task::TrialId;
@@ -17,7 +18,8 @@ pub enum News {
 pub struct EndedTrial {
     pub id: TrialId,
     pub generation: usize,
-    pub individual: Individual,
+    pub genome: Genome,
+    pub weights: usize,
     pub outcome: Outcome,
     pub origin: Origin,
 }
@@ -29,7 +31,7 @@ pub enum Origin {
         worker: Arc<str>,
         seconds: f64,
     },
-    /// An earlier trial of the same individual.
+    /// An earlier trial of the same genome.
     Repeat(TrialId),
 }
 
@@ -44,18 +46,32 @@ pub struct EndedGeneration {
     pub clusters: Vec<usize>,
 }
 
-/// The fittest individual so far.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Best {
+/// A genome and how it did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scored {
+    /// None for a baseline that was no trial.
+    pub trial: Option<usize>,
     #[serde(flatten)]
-    pub individual: Individual,
+    pub genome: Genome,
     #[serde(flatten)]
     pub scores: Scores,
+    /// The size of its final model. Release 0.1 did not record it.
+    pub weights: Option<usize>,
 }
 
-impl std::fmt::Display for Best {
+impl Scored {
+    /// The fitter comes first, and of equals the smaller and then the earlier, so that the order
+    /// in which results came cannot matter.
+    pub fn rank(&self, other: &Self) -> Ordering {
+        let key = |one: &Self| (Reverse(one.scores.fitness), one.weights, one.trial);
+        key(self).partial_cmp(&key(other)).expect("a fitness is a number")
+    }
+}
+
+impl std::fmt::Display for Scored {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Scores { ac_clean, ac_noise, fitness } = self.scores;
-        write!(f, "{}: T {fitness:.4}, AC_0 {ac_clean:.4}, AC_noise {ac_noise:.4}", self.individual)
+        write!(f, "{}: T {fitness:.4}, AC_0 {ac_clean:.4}, AC_noise {ac_noise:.4}", self.genome)?;
+        self.weights.map_or(Ok(()), |weights| write!(f, ", {weights} weights"))
     }
 }

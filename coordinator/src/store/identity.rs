@@ -1,15 +1,19 @@
 //! What makes a run the same run, and so decides whether it may be resumed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use dbso_common::Settings;
-use dbso_common::settings::SettingsError;
+use dbso_common::settings::{SettingsError, flatten};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::Error;
 use crate::task::TrialId;
+
+/// These settings only decide where the search ends and what follows it, so they may change.
+const OF_THE_END: [&str; 4] =
+    ["search.max_trials", "search.time_limit", "search.finalists", "search.reruns"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
@@ -45,7 +49,8 @@ impl Identity {
         // A setting that was added since counts as having had its default.
         let then = Settings::from_layers([self.settings.clone()]).map_err(|_| other_version())?;
         let reached = last.map_or(0, |trial| trial.0 / then.search.population);
-        let (mut then, mut given) = (flatten(&Self::settings_of(&then)?), flatten(&now.settings));
+        let mut then = flatten(&Self::settings_of(&then)?);
+        let mut given = flatten(&now.settings);
 
         let mut differences = Vec::new();
         then.remove("search.generations");
@@ -59,7 +64,7 @@ impl Identity {
         let show = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
         for name in then.keys().chain(given.keys()).collect::<BTreeSet<_>>() {
             let (was, is) = (then.get(name), given.get(name));
-            if was != is {
+            if was != is && !OF_THE_END.contains(&name.as_str()) {
                 differences.push(format!("{name} was {} and is now {}", show(was), show(is)));
             }
         }
@@ -76,20 +81,4 @@ impl Identity {
     fn version(&self) -> String {
         format!("{}, search {}, arithmetic {}", self.release, self.search_version, self.arithmetic)
     }
-}
-
-/// Each value under its dotted name.
-fn flatten(table: &Table) -> BTreeMap<String, Value> {
-    let mut flat = BTreeMap::new();
-    for (name, value) in table {
-        match value {
-            Value::Table(section) => {
-                flat.extend(
-                    flatten(section).into_iter().map(|(key, v)| (format!("{name}.{key}"), v)),
-                );
-            }
-            _ => drop(flat.insert(name.clone(), value.clone())),
-        }
-    }
-    flat
 }

@@ -8,8 +8,9 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dbso_common::Individual;
+use dbso_common::Outcome;
 use dbso_common::atomic_file::folder_of;
+use dbso_common::job::{Job, Product};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::identity::Identity;
 use self::rows::{APPLICATION_ID, MIGRATIONS};
 use crate::Error;
+use crate::run::Cut;
 use crate::task::Record;
 
 /// How long a commit waits for another program, such as a backup, to finish reading the store.
@@ -27,6 +29,13 @@ const READER_PATIENCE: Duration = Duration::from_secs(60);
 pub struct Ports {
     pub workers: u16,
     pub dashboard: u16,
+}
+
+/// Where a time limit of this many seconds ended the search.
+#[derive(Serialize, Deserialize)]
+struct LimitedRun {
+    time_limit: f64,
+    cut: Cut,
 }
 
 pub struct Store {
@@ -85,14 +94,36 @@ impl Store {
         self.check(read())?.ok_or_else(|| self.damaged("a trial does not match its checksum"))
     }
 
-    pub fn model(&self, individual: Individual) -> Result<Option<Vec<u8>>, Error> {
-        self.note(&format!("model {individual}"))
+    /// The answer to a `job` after the search, if one is stored under `key`.
+    pub fn product(&self, key: &str, job: &Job) -> Result<Option<Product>, Error> {
+        let outcome: Option<Outcome> = self.json_note(&format!("outcome of {key}"))?;
+        Ok(match (job, outcome, self.note(key)?.map(Into::into)) {
+            (_, Some(failure @ Outcome::Failed(_)), _) => Some(failure.into()),
+            (Job::Rerun { .. }, Some(Outcome::Finished(scores)), Some(predictions)) => {
+                Some(Product::Validated { scores, predictions })
+            }
+            (Job::Member { .. }, _, bytes) => bytes.map(Product::Member),
+            (Job::Model { .. }, _, bytes) => bytes.map(Product::Model),
+            _ => None,
+        })
+    }
+
+    /// Whether these bytes are a model that this run has made.
+    pub fn made_model(&self, bytes: &[u8]) -> Result<bool, Error> {
+        let sql = "SELECT count(*) > 0 FROM notes WHERE name LIKE 'model %' AND checksum = ?";
+        self.check(self.connection.query_row(sql, [rows::checksum(bytes)], |row| row.get(0)))
+    }
+
+    /// Where this very `time_limit` ended the search, if it did.
+    pub fn cut(&self, time_limit: Option<f64>) -> Result<Option<Cut>, Error> {
+        let stored: Option<LimitedRun> = self.json_note("cut")?;
+        Ok(stored.filter(|run| Some(run.time_limit) == time_limit).map(|run| run.cut))
     }
 
     /// Makes the store this run's, and keeps what [`Self::open`] migrated.
     pub fn adopt(&self, identity: &Identity, ports: Ports) -> Result<(), Error> {
-        self.put_note("identity", &serde_json::to_vec(identity).expect("TOML fits in JSON"))?;
-        self.put_note("ports", &serde_json::to_vec(&ports).expect("numbers fit in JSON"))?;
+        self.put_json("identity", identity)?;
+        self.put_json("ports", &ports)?;
         self.run("COMMIT")
     }
 
@@ -103,8 +134,23 @@ impl Store {
         self.check(transaction.commit())
     }
 
-    pub fn put_model(&self, individual: Individual, model: &[u8]) -> Result<(), Error> {
-        self.put_note(&format!("model {individual}"), model)
+    /// Keeps the answer to a job after the search.
+    pub fn put_product(&self, key: &str, product: &Product) -> Result<(), Error> {
+        let (outcome, payload) = match product {
+            Product::Outcome { outcome, .. } => (Some(outcome.clone()), None),
+            Product::Validated { scores, predictions } => {
+                (Some(Outcome::Finished(*scores)), Some(predictions))
+            }
+            Product::Member(bytes) | Product::Model(bytes) => (None, Some(bytes)),
+        };
+        let transaction = self.check(self.connection.unchecked_transaction())?;
+        outcome.iter().try_for_each(|ended| self.put_json(&format!("outcome of {key}"), ended))?;
+        payload.iter().try_for_each(|bytes| self.put_note(key, bytes))?;
+        self.check(transaction.commit())
+    }
+
+    pub fn put_cut(&self, time_limit: f64, cut: Cut) -> Result<(), Error> {
+        self.put_json("cut", &LimitedRun { time_limit, cut })
     }
 
     pub fn damaged(&self, why: impl ToString) -> Error {
@@ -130,6 +176,10 @@ impl Store {
     fn put_note(&self, name: &str, content: &[u8]) -> Result<(), Error> {
         let row = params![name, content, rows::checksum(content)];
         self.check(self.connection.execute("REPLACE INTO notes VALUES (?, ?, ?)", row)).map(drop)
+    }
+
+    fn put_json(&self, name: &str, content: &impl Serialize) -> Result<(), Error> {
+        self.put_note(name, &serde_json::to_vec(content).expect("a note fits in JSON"))
     }
 
     fn run(&self, sql: &str) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! The store's tables, and how a result becomes a row.
 
-use dbso_common::{Individual, Masking, Outcome, Scores};
+use dbso_common::{Genome, Individual, Masking, Outcome, Scores};
 use rusqlite::{Connection, Row, params};
 use sha2::{Digest, Sha256};
 
@@ -10,7 +10,8 @@ use crate::task::{Record, TrialId};
 pub const APPLICATION_ID: i32 = 0x4442_534f;
 
 /// Step `i` takes a store from format `i` to format `i + 1`. A released step never changes.
-pub const MIGRATIONS: &[&str] = &["
+pub const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE notes (
         name     TEXT PRIMARY KEY,
         content  BLOB NOT NULL,
@@ -29,7 +30,12 @@ pub const MIGRATIONS: &[&str] = &["
         seconds  REAL NOT NULL,
         checksum INTEGER NOT NULL
     ) STRICT;
-"];
+",
+    "
+    ALTER TABLE trials ADD genes TEXT NOT NULL DEFAULT ''; -- a JSON object, or empty
+    ALTER TABLE trials ADD pilot REAL; -- the pilot's fitness; null without a pilot
+",
+];
 
 /// SQLite checks its own structure but not the values, where a flipped bit would change the search.
 pub fn checksum(bytes: &[u8]) -> i64 {
@@ -37,7 +43,7 @@ pub fn checksum(bytes: &[u8]) -> i64 {
 }
 
 fn record_checksum(record: &Record) -> i64 {
-    let individual = record.individual;
+    let individual = record.genome.individual;
     let whole = [record.trial.0, individual.layers(), individual.nodes()].map(|n| n as f64);
     let mut numbers = [&whole[..], &[individual.masking().ratio(), record.seconds]].concat();
     let mut bytes = record.worker.as_bytes().to_vec();
@@ -48,15 +54,19 @@ fn record_checksum(record: &Record) -> i64 {
         Outcome::Stopped => {}
         Outcome::Failed(reason) => bytes.extend([0].iter().chain(reason.as_bytes())),
     }
+    // A row of format 1 has neither, and so keeps its checksum.
+    bytes.extend(record.genome.genes_json().as_bytes());
+    numbers.extend(record.pilot);
     // Adding zero turns -0 into 0, as SQLite does.
     bytes.extend(numbers.iter().flat_map(|number| (number + 0.0).to_le_bytes()));
     checksum(&bytes)
 }
 
 pub fn insert(connection: &Connection, record: &Record) -> rusqlite::Result<()> {
-    let (individual, scores) = (record.individual, record.outcome.scores());
+    let individual = record.genome.individual;
+    let scores = record.outcome.scores();
     let failure = if let Outcome::Failed(reason) = &record.outcome { Some(reason) } else { None };
-    let sql = "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     connection.prepare_cached(sql)?.execute(params![
         record.trial.0 as u32,
         individual.layers() as u32,
@@ -69,6 +79,8 @@ pub fn insert(connection: &Connection, record: &Record) -> rusqlite::Result<()> 
         &*record.worker,
         record.seconds,
         record_checksum(record),
+        record.genome.genes_json(),
+        record.pilot,
     ])?;
     Ok(())
 }
@@ -86,10 +98,12 @@ pub fn read(row: &Row) -> Option<Record> {
         (None, None) => Outcome::Stopped,
     };
     let masking = Masking::try_from(real("masking")?).ok()?;
+    let individual = Individual::new(whole("layers")?, whole("nodes")?, masking).ok()?;
     let record = Record {
         trial: TrialId(whole("trial")?),
-        individual: Individual::new(whole("layers")?, whole("nodes")?, masking).ok()?,
+        genome: Genome::from_json(individual, &row.get::<_, String>("genes").ok()?).ok()?,
         outcome,
+        pilot: row.get("pilot").ok()?,
         worker: row.get::<_, String>("worker").ok()?.into(),
         seconds: real("seconds")?,
     };

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use dbso_common::{Individual, Outcome, Scores, Settings};
+use dbso_common::space::Axis;
+use dbso_common::{Genome, Outcome, Scores, Settings, Space};
 use serde::Serialize;
 
 use super::Status;
+use crate::run::Run;
 use crate::scheduler::Load;
-use crate::search::{Best, EndedGeneration, EndedTrial, News, Origin};
-use crate::summary::Failure;
+use crate::search::{EndedGeneration, EndedTrial, News, Origin};
+use crate::summary::Summary;
 
 /// Workers that have left are forgotten beyond this many, so that churn cannot fill the memory.
 const MOST_DEPARTED: usize = 1000;
@@ -19,9 +21,10 @@ const MOST_DEPARTED: usize = 1000;
 pub struct Board(Arc<Mutex<Snapshot>>);
 
 impl Board {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, space: &Space) -> Self {
         Self(Arc::new(Mutex::new(Snapshot {
             status: Status::new(settings),
+            space: space.axes().to_vec(),
             generations: Vec::new(),
             trials: Vec::new(),
             workers: BTreeMap::new(),
@@ -45,11 +48,12 @@ impl Board {
 #[derive(Clone, Serialize)]
 pub struct Snapshot {
     pub status: Status,
+    pub space: Vec<Axis>,
     pub generations: Vec<EndedGeneration>,
     pub trials: Vec<TrialRow>,
     pub workers: BTreeMap<String, WorkerRow>,
     /// The content of `summary.json`, once there is one.
-    pub summary: Option<serde_json::Value>,
+    pub summary: Option<Summary>,
     /// When the driver last showed that it is not stuck.
     #[serde(skip)]
     pub last_tick: Instant,
@@ -60,7 +64,8 @@ pub struct TrialRow {
     pub trial: usize,
     pub generation: usize,
     #[serde(flatten)]
-    pub individual: Individual,
+    pub genome: Genome,
+    pub weights: usize,
     #[serde(flatten)]
     pub scores: Option<Scores>,
     pub state: &'static str,
@@ -100,15 +105,23 @@ impl From<&EndedTrial> for TrialRow {
             Origin::Trained { worker, seconds } => (state, Some(worker.to_string()), *seconds),
             Origin::Repeat(_) => ("repeat", None, 0.0),
         };
-        let (generation, individual, scores) =
-            (ended.generation, ended.individual, ended.outcome.scores());
-        Self { trial: ended.id.0, generation, individual, scores, state, worker, seconds, reason }
+        Self {
+            trial: ended.id.0,
+            generation: ended.generation,
+            genome: ended.genome.clone(),
+            weights: ended.weights,
+            scores: ended.outcome.scores(),
+            state,
+            worker,
+            seconds,
+            reason,
+        }
     }
 }
 
 impl Snapshot {
     /// Adds `news`, and returns the number of trials that have ended.
-    pub fn post(&mut self, news: &[News], best: Option<Best>) -> usize {
+    pub fn post(&mut self, news: &[News], run: &Run) -> usize {
         for item in news {
             match item {
                 News::Trial(trial) => {
@@ -120,10 +133,20 @@ impl Snapshot {
                 News::Generation(generation) => self.generations.push(generation.clone()),
             }
         }
-        self.status.best = best;
+        let winner = run.standings().map(|standings| &standings.winner);
+        self.status.best = winner.or(run.search.leaders().first()).cloned();
+        self.status.phase = run.phase();
         self.status.generations_done = self.generations.len();
         self.status.trials_done = self.trials.len();
         self.trials.len()
+    }
+
+    /// Forgets all but the first `trials`, which are now the whole search.
+    pub fn keep_trials(&mut self, trials: usize) {
+        self.trials.retain(|row| row.trial < trials);
+        self.status.trials_done = self.trials.len();
+        self.status.trials_total = trials;
+        self.status.generations_total = self.generations.len();
     }
 
     pub fn count_retry(&mut self, worker: &str) {
@@ -156,18 +179,6 @@ impl Snapshot {
         if self.workers.len() > self.status.workers + MOST_DEPARTED {
             self.workers.retain(|_, row| row.state != WorkerState::Gone);
         }
-    }
-
-    /// The number of trials that were trained, and those that failed.
-    pub fn tally(&self) -> (usize, Vec<Failure>) {
-        let trained = self.trials.iter().filter(|row| row.worker.is_some());
-        let failure = |row: &TrialRow| {
-            let reason = row.reason.clone()?;
-            Some(Failure { trial: row.trial, individual: row.individual, reason })
-        };
-        let mut failures: Vec<_> = trained.clone().filter_map(failure).collect();
-        failures.sort_by_key(|failure| failure.trial);
-        (trained.count(), failures)
     }
 
     fn worker(&mut self, name: &str) -> &mut WorkerRow {

@@ -17,9 +17,9 @@ pub fn render(status: &Status) -> String {
         (
             "best_fitness",
             "The highest fitness so far.",
-            status.best.map(|best| best.scores.fitness),
+            status.best.as_ref().map(|best| best.scores.fitness),
         ),
-        ("remaining_seconds", "The estimated time until the last trial ends.", status.seconds_left),
+        ("remaining_seconds", "The estimated time until the model is ready.", status.seconds_left),
     ];
     let lines = metrics.into_iter().filter_map(|(name, help, value)| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };

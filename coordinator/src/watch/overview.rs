@@ -49,13 +49,14 @@ impl Overview {
         }
         let mut values = BTreeMap::<String, Vec<f64>>::new();
         for Run { status, .. } in runs.iter().filter(|run| run.status.state == State::Finished) {
-            let best = status.best.map(|best| best.scores).into_iter().flat_map(|scores| {
-                [
-                    ("fitness", scores.fitness),
-                    ("ac_clean", scores.ac_clean),
-                    ("ac_noise", scores.ac_noise),
-                ]
-            });
+            let best =
+                status.best.as_ref().map(|best| best.scores).into_iter().flat_map(|scores| {
+                    [
+                        ("fitness", scores.fitness),
+                        ("ac_clean", scores.ac_clean),
+                        ("ac_noise", scores.ac_noise),
+                    ]
+                });
             let test = status.test.iter().map(|(name, &rate)| (format!("test_{name}"), rate));
             for (name, value) in best.map(|(name, value)| (name.to_owned(), value)).chain(test) {
                 values.entry(name).or_default().push(value);

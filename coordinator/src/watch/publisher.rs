@@ -7,17 +7,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::board::TrialRow;
+use super::board::Snapshot;
 use super::status::State;
-use super::{Board, Status, page};
+use super::{Board, Status, page, trials_table};
 use crate::folder::{self, Folder};
 use crate::{Error, Summary};
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// After writing the table of trials, the thread leaves it alone for this many times as long.
 const REST: u32 = 30;
-const TEST_RATES: [&str; 5] =
-    ["accuracy", "detection_rate", "false_alarm_rate", "f1", "unseen_detection_rate"];
 
 pub struct Publisher {
     files: Files,
@@ -37,7 +35,8 @@ impl Publisher {
         folder: Arc<Folder>,
         progress: impl Fn(&Status) + Send + 'static,
     ) -> io::Result<Self> {
-        let (files, (stop, stopped)) = (Files { board, folder }, mpsc::channel());
+        let files = Files { board, folder };
+        let (stop, stopped) = mpsc::channel();
         let own = files.clone();
         let thread = thread::Builder::new().spawn(move || own.keep_fresh(&stopped, progress))?;
         Ok(Self { files, stop, thread })
@@ -52,10 +51,9 @@ impl Publisher {
         board.set_loads(std::iter::empty());
         match result {
             Ok(summary) => {
-                let summary = serde_json::to_value(summary).expect("a summary fits in JSON");
-                let rate = |name: &str| Some((name.to_owned(), summary["test"][name].as_f64()?));
-                board.status.test = TEST_RATES.into_iter().filter_map(rate).collect();
-                board.summary = Some(summary);
+                board.status.test = summary.test_rates();
+                board.status.best = Some(summary.standings.winner.clone());
+                board.summary = Some(summary.clone());
                 board.status.end(State::Finished);
             }
             Err(Error::Interrupted) => board.status.end(State::Stopped),
@@ -66,7 +64,7 @@ impl Publisher {
         }
         drop(board);
         let snapshot = files.board.copy();
-        files.write_trials(&snapshot.trials)?;
+        files.write_trials(&snapshot)?;
         files.folder.write(folder::REPORT, page::render(&snapshot))?;
         Ok(files.write_status(&files.status())?)
     }
@@ -75,14 +73,16 @@ impl Publisher {
 impl Files {
     /// These files only mirror the store, so a failure to write them does not stop the search.
     fn keep_fresh(&self, stopped: &mpsc::Receiver<()>, progress: impl Fn(&Status)) {
-        let (mut rows_written, mut table_due, mut failing) = (None, Instant::now(), false);
+        let mut rows_written = None;
+        let mut table_due = Instant::now();
+        let mut failing = false;
         loop {
             let status = self.status();
             progress(&status);
             let mut result = self.write_status(&status);
             if rows_written != Some(status.trials_done) && Instant::now() >= table_due {
                 let started = Instant::now();
-                result = result.and_then(|()| self.write_trials(&self.board.copy().trials));
+                result = result.and_then(|()| self.write_trials(&self.board.copy()));
                 rows_written = result.is_ok().then_some(status.trials_done);
                 table_due = Instant::now() + started.elapsed() * REST;
             }
@@ -106,22 +106,7 @@ impl Files {
         self.folder.write(folder::STATUS, serde_json::to_string_pretty(status)? + "\n")
     }
 
-    fn write_trials(&self, rows: &[TrialRow]) -> io::Result<()> {
-        let header =
-            "trial,generation,layers,nodes,masking,ac_clean,ac_noise,fitness,state,worker,seconds";
-        let mut table = csv::Writer::from_writer(Vec::new());
-        table.write_record(header.split(','))?;
-        for TrialRow { trial, generation, individual, scores, state, worker, seconds, .. } in rows {
-            table.serialize((
-                (trial, generation, individual.layers(), individual.nodes(), individual.masking()),
-                scores.map(|scores| scores.ac_clean),
-                scores.map(|scores| scores.ac_noise),
-                scores.map(|scores| scores.fitness),
-                state,
-                worker.as_deref().map(dbso_common::text::defused),
-                format!("{seconds:.3}"),
-            ))?;
-        }
-        self.folder.write(folder::TRIALS, table.into_inner().map_err(|error| error.into_error())?)
+    fn write_trials(&self, snapshot: &Snapshot) -> io::Result<()> {
+        self.folder.write(folder::TRIALS, trials_table::render(snapshot)?)
     }
 }

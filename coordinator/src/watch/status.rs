@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::folder::{self, Folder};
-use crate::search::Best;
+use crate::run::Phase;
+use crate::search::Scored;
 
 /// A file this fresh has a live writer, even where locks do not reach across machines.
 const FRESH_SECONDS: u64 = 3;
@@ -46,8 +47,13 @@ pub struct Status {
     pub running: usize,
     /// Attempts that had to be repeated since the coordinator started.
     pub retries: usize,
+    #[serde(default)]
+    pub phase: Phase,
+    /// The share of a phase after the trials that is done.
+    pub phase_done: Option<f64>,
+    /// Until the final model is ready.
     pub seconds_left: Option<f64>,
-    pub best: Option<Best>,
+    pub best: Option<Scored>,
     /// The main rates on the test file, once it is scored.
     pub test: BTreeMap<String, f64>,
     /// When this was written, in seconds since 1970.
@@ -60,7 +66,7 @@ impl Status {
             seed: settings.seed,
             simulated: settings.files.demo,
             trials_total: settings.search.trials(),
-            generations_total: settings.search.generations + 1,
+            generations_total: settings.search.trials() / settings.search.population,
             ..Self::default()
         }
     }
@@ -84,16 +90,39 @@ impl Status {
     }
 
     pub(super) fn end(&mut self, state: State) {
-        (self.state, self.seconds_left) = (state, None);
-        (self.workers, self.slots, self.running) = (0, 0, 0);
+        let last = std::mem::take(self);
+        *self = Self {
+            state,
+            seconds_left: None,
+            phase_done: None,
+            workers: 0,
+            slots: 0,
+            running: 0,
+            ..last
+        };
+    }
+
+    /// What goes on after the trials, and how far it has come.
+    pub(crate) fn activity(&self) -> Option<String> {
+        let percent = (100.0 * self.phase_done?).floor();
+        match self.phase {
+            Phase::Trials => None,
+            Phase::Finals => Some(format!("scoring the finalists, {percent}% done")),
+            Phase::Members => Some(format!("training the members, {percent}% done")),
+            Phase::Model => Some("training the final model".into()),
+        }
     }
 
     /// The time left, the best fitness and the workers, as far as they are known.
     pub fn outlook(&self) -> String {
-        let best = self.best.map(|best| format!("best T {:.4}", best.scores.fitness));
+        let best = self.best.as_ref().map(|best| format!("best T {:.4}", best.scores.fitness));
         let workers = format!("workers {}, slots {}", self.workers, self.slots);
         let left = self.seconds_left.map(|seconds| format!("{} left", span(seconds)));
-        [left, best, Some(workers)].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        [self.activity(), left, best, Some(workers)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -112,8 +141,8 @@ impl fmt::Display for Status {
             "  trials  {} of {}, seed {}{data}",
             self.trials_done, self.trials_total, self.seed
         )?;
-        if let Some(best) = self.best {
-            writeln!(f, "  best    {best}")?;
+        if let Some(best) = &self.best {
+            writeln!(f, "  best    {}", printable(&best.to_string()))?;
         }
         if !self.test.is_empty() {
             let rates: Vec<_> =

@@ -4,27 +4,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use dbso_common::job::Product;
 use dbso_common::random::stream;
-use dbso_common::settings::{Recipe, SearchSettings};
-use dbso_common::{Individual, Outcome};
+use dbso_common::settings::SearchSettings;
+use dbso_common::{Genome, Outcome};
+use dbso_coordinator::run::{Delivery, Phase, Run, RunFailure};
 use dbso_coordinator::scheduler::*;
-use dbso_coordinator::search::{Search, Verdict};
 use dbso_coordinator::task::{Record, Task, TaskId, TrialId};
 use rand::RngExt;
 
-use crate::landscapes::{INPUTS, record};
+use crate::finals::complete;
+use crate::landscapes::{Landscape, search};
 use crate::search::trials;
 use crate::world::{Machine, STEP, truth};
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 /// After this many steps no new fault comes, and the search must end within the limit.
-const STORM_STEPS: u32 = 600;
+const STORM_STEPS: u32 = 1200;
 const STEP_LIMIT: u32 = 20_000;
 
 fn expected(task: &Task) -> Product {
     match truth(task) {
         Report::Made(product) => product,
-        _ => Product::Outcome(Outcome::Failed("panicked: always".into())),
+        _ => Product::failed("panicked: always"),
     }
 }
 
@@ -35,9 +37,16 @@ struct Seen {
     attempts: BTreeMap<AttemptId, TaskId>,
 }
 
+/// What outlives a coordinator.
+#[derive(Default)]
+struct Store {
+    trials: BTreeMap<TrialId, Record>,
+    products: BTreeMap<String, Product>,
+}
+
 /// One life of a coordinator.
 struct Life {
-    search: Search,
+    run: Run,
     scheduler: Scheduler,
     workers: BTreeMap<WorkerId, Seen>,
     /// The tasks that were submitted and not yet accepted.
@@ -46,22 +55,32 @@ struct Life {
 }
 
 impl Life {
-    fn resume(seed: u64, settings: &SearchSettings, store: &BTreeMap<TrialId, Record>) -> Self {
-        let mut search = Search::new(seed, settings.clone(), INPUTS);
-        store.values().for_each(|record| search.tell(record.clone()).unwrap());
+    fn resume(seed: u64, settings: &SearchSettings, store: &Store) -> Self {
+        let mut search = search(seed, settings.clone());
+        store.trials.values().for_each(|record| search.tell(record.clone()).unwrap());
         let (workers, open, panicked) = Default::default();
-        Self { search, scheduler: Scheduler::new(TIMEOUT), workers, open, panicked }
+        Self { run: Run::new(search), scheduler: Scheduler::new(TIMEOUT), workers, open, panicked }
     }
 
-    fn submit_due(&mut self) {
-        let mut due = self.search.ask();
-        if let (Some(Verdict::Winner(best)), true) = (self.search.verdict(), self.open.is_empty()) {
-            due.push(self.search.model_task(best.individual));
-        }
-        for task in due {
+    fn submit_due(&mut self, store: &Store) {
+        for task in
+            self.run.unanswered(|key, _| Ok::<_, ()>(store.products.get(key).cloned())).unwrap()
+        {
             assert!(self.open.insert(task.id));
             self.scheduler.submit(task);
         }
+    }
+
+    fn commit(&mut self, finding: Finding, store: &mut Store) {
+        let is_new = if let Some(record) = finding.record() {
+            self.run.search.tell(record.clone()).unwrap();
+            store.trials.insert(record.trial, record).is_none()
+        } else {
+            let key = self.run.key(&finding.task);
+            self.run.tell(finding.task.id, finding.product.clone());
+            store.products.insert(key, finding.product).is_none()
+        };
+        assert!(is_new, "{} was stored and ran again", finding.task);
     }
 
     fn hear(&mut self, id: WorkerId, event: Event, now: Duration) {
@@ -125,7 +144,7 @@ impl Life {
 }
 
 /// What the schedules exercised.
-type Counts = BTreeMap<&'static str, usize>;
+type Counts = BTreeMap<(Phase, &'static str), usize>;
 
 fn kind(command: &Command) -> &'static str {
     match command {
@@ -139,15 +158,19 @@ fn kind(command: &Command) -> &'static str {
     }
 }
 
-fn under_faults(seed: u64, settings: &SearchSettings, counts: &mut Counts) -> Search {
+fn under_faults(seed: u64, settings: &SearchSettings, counts: &mut Counts) -> Run {
     let random = &mut stream(seed, "faults", &[]);
     let mut machines: Vec<_> =
         (0..random.random_range(1..=5)).map(|n| Machine::new(n, random)).collect();
-    let (storm, mut store) = (random.random_range(0.001..0.04), BTreeMap::new());
+    let (storm, mut store) = (random.random_range(0.001..0.04), Store::default());
     let mut life = Life::resume(seed, settings, &store);
     for step in 0..STEP_LIMIT {
         let (now, risk) = (STEP * step, if step < STORM_STEPS { storm } else { 0.0 });
-        life.submit_due();
+        life.submit_due(&store);
+        if life.run.result().is_some() {
+            return life.run;
+        }
+        let phase = life.run.phase();
         for (id, event) in machines.iter_mut().flat_map(|machine| machine.step(risk, random)) {
             life.hear(id, event, now);
         }
@@ -156,25 +179,18 @@ fn under_faults(seed: u64, settings: &SearchSettings, counts: &mut Counts) -> Se
         let mut ends = random.random_bool(risk / 5.0);
         let commits = !ends || random.random();
         for command in life.scheduler.poll(now) {
-            *counts.entry(kind(&command)).or_default() += 1;
+            *counts.entry((phase, kind(&command))).or_default() += 1;
             if let Some(to) = life.note(&command) {
                 machines.iter_mut().for_each(|machine| machine.deliver(to, &command));
             }
             match command {
-                Command::Accept(finding) if commits => {
-                    let Some(record) = finding.record() else { return life.search };
-                    assert!(
-                        store.insert(record.trial, record.clone()).is_none(),
-                        "a stored trial ran again"
-                    );
-                    life.search.tell(record).unwrap();
-                }
+                Command::Accept(finding) if commits => life.commit(finding, &mut store),
                 Command::Halt { .. } => ends = true,
                 _ => {}
             }
         }
         if ends {
-            *counts.entry("coordinator restarts").or_default() += 1;
+            *counts.entry((phase, "coordinator restarts")).or_default() += 1;
             for machine in &mut machines {
                 machine.lose_link();
             }
@@ -185,19 +201,11 @@ fn under_faults(seed: u64, settings: &SearchSettings, counts: &mut Counts) -> Se
     panic!("schedule {seed} does not end");
 }
 
-fn without_faults(seed: u64, settings: &SearchSettings) -> Search {
-    let mut search = Search::new(seed, settings.clone(), INPUTS);
-    while search.verdict().is_none() {
-        for task in search.ask() {
-            let Product::Outcome(outcome) = expected(&task) else { unreachable!() };
-            search.tell(record(&task, outcome)).unwrap();
-        }
-    }
-    search
-}
+type Ending = (Option<Result<Delivery, RunFailure>>, Vec<(Genome, Outcome)>);
 
-fn ending(mut search: Search) -> (Option<Verdict>, Vec<(Individual, Outcome)>) {
-    (search.verdict(), trials(&mut search).into_iter().map(|t| (t.individual, t.outcome)).collect())
+fn ending(mut run: Run) -> Ending {
+    let trials = trials(&mut run.search).into_iter().map(|trial| (trial.genome, trial.outcome));
+    (run.result().cloned(), trials.collect())
 }
 
 /// `DBSO_SCHEDULES` sets how many are run.
@@ -211,11 +219,16 @@ fn every_fault_schedule_ends_in_the_fault_free_result() {
             generations: 3,
             overlap: seed as usize % 3,
             candidates: if seed % 10 == 0 { 3 } else { 1 },
-            ..SearchSettings::defaults(Recipe::Robust)
+            reruns: 2,
+            ..Landscape::Plateau.robust()
         };
         let faulty = under_faults(seed, &settings, &mut counts);
-        assert_eq!(ending(faulty), ending(without_faults(seed, &settings)), "schedule {seed}");
+        let sound = complete(Run::new(search(seed, settings)), expected);
+        assert_eq!(ending(faulty), ending(sound), "schedule {seed}");
     }
     println!("{schedules} schedules: {counts:?}");
-    assert_eq!(counts.len(), 8, "some kind of fault never came up: {counts:?}");
+    for phase in [Phase::Trials, Phase::Finals, Phase::Members] {
+        let kinds = counts.keys().filter(|(when, _)| *when == phase).count();
+        assert_eq!(kinds, 8, "some kind of fault never came up in {phase:?}: {counts:?}");
+    }
 }

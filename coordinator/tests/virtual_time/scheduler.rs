@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dbso_common::job::{Job, Product};
 use dbso_common::{Individual, Outcome, Scores};
 use dbso_coordinator::scheduler::*;
 use dbso_coordinator::task::{Task, TaskId, TrialId};
@@ -26,8 +27,9 @@ impl Bench {
     }
 
     fn submit(&mut self, trial: usize, cost: usize) {
-        let (id, individual) = (TaskId::Trial(TrialId(trial)), Individual::PAPER);
-        self.scheduler.submit(Task { id, stage: 0, individual, cutoff: None, cost });
+        let id = TaskId::Trial(TrialId(trial));
+        let job = Job::Trial { cutoff: None };
+        self.scheduler.submit(Task { id, stage: 0, genome: Individual::PAPER.into(), job, cost });
     }
 
     fn join(&mut self, worker: u64, slots: usize) {
@@ -85,7 +87,7 @@ impl Bench {
 }
 
 fn fit(fitness: f64) -> Report {
-    Report::Made(Product::Outcome(Outcome::Finished(Scores::new(fitness, fitness, 0.5))))
+    Report::Made(Outcome::Finished(Scores::new(fitness, fitness, 0.5)).into())
 }
 
 fn panic() -> Report {
@@ -149,6 +151,18 @@ fn an_overdue_trial_runs_twice_and_the_first_result_cancels_the_other() {
 }
 
 #[test]
+fn an_attempt_that_shows_progress_is_overdue_only_once_it_stands_still() {
+    let mut bench = Bench::new(&[1, 1], &[10, 10]);
+    bench.wait(1);
+    bench.report(1, fit(0.25));
+    for second in 1..=60 {
+        bench.send(0, Event::Progressed(AttemptId(1), f64::from(second.min(50)) / 100.0));
+        bench.wait(1);
+        assert_eq!(bench.starts().len(), 2 + usize::from(second >= 53), "{second}");
+    }
+}
+
+#[test]
 fn a_worker_that_proved_slow_gets_the_shorter_trial() {
     let mut bench = race();
     bench.wait(1);
@@ -179,7 +193,7 @@ fn a_hang_on_the_only_worker_is_tried_again_in_another_slot() {
 
 #[test]
 fn a_panic_is_a_result_only_if_it_repeats_and_elsewhere_if_possible() {
-    let failed = Report::Made(Product::Outcome(Outcome::Failed("panicked: boom".into())));
+    let failed = Report::Made(Product::failed("panicked: boom"));
     for (slots, second, expected) in [
         (&[1, 1][..], fit(0.5), ("w1", fit(0.5))),
         (&[1, 1], panic(), ("w1", failed.clone())),
@@ -234,7 +248,7 @@ fn workers_that_say_goodbye_are_never_held_against_a_trial() {
 
 #[test]
 fn an_answer_that_does_not_fit_its_task_dismisses_the_worker() {
-    let unasked = [Product::Outcome(Outcome::Stopped), Product::Model([1].into())];
+    let unasked = [Outcome::Stopped.into(), Product::Model([1].into())];
     for report in unasked.map(Report::Made).into_iter().chain([Report::Cancelled]) {
         let mut bench = Bench::new(&[1, 1], &[10]);
         bench.report(0, report);

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use dbso_common::Outcome;
+use dbso_common::job::Product;
 use dbso_common::random::Stream;
-use dbso_coordinator::scheduler::{
-    AttemptId, Command, Departure, Event, Product, Report, WorkerId,
-};
+use dbso_coordinator::scheduler::{AttemptId, Command, Departure, Event, Report, WorkerId};
 use dbso_coordinator::task::{Task, TaskId};
 use rand::RngExt;
 
@@ -18,11 +16,16 @@ const COST_A_STEP: f64 = 2500.0;
 
 /// What a sound machine makes of `task`. Some individuals give NaN, and some always panic.
 pub fn truth(task: &Task) -> Report {
-    Report::Made(match (task.id, task.individual.nodes() % 16) {
-        (TaskId::Model, _) => Product::Model(task.individual.to_string().as_bytes().into()),
-        (_, 3) => Product::Outcome(Outcome::Failed("NaN".into())),
-        (_, 7) => return Report::Panicked("always".into()),
-        _ => Product::Outcome(Landscape::Plateau.outcome(0, task)),
+    let kind = match task.id {
+        TaskId::Trial(_) => task.genome.individual.nodes() % 16,
+        TaskId::Rerun { round, .. } => (task.genome.individual.nodes() + round) % 32,
+        TaskId::Member(index) => (task.genome.individual.nodes() + index) % 16,
+        TaskId::Model => 0,
+    };
+    Report::Made(match kind {
+        3 => Product::failed("NaN"),
+        7 => return Report::Panicked("always".into()),
+        _ => Landscape::Plateau.product(0, task),
     })
 }
 
@@ -111,6 +114,9 @@ impl Machine {
         let Some(link) = &mut self.link else { return };
         self.attempts.retain(|&attempt, (task, left)| {
             *left -= self.speed * COST_A_STEP;
+            if matches!(task.id, TaskId::Member(_)) && (0.0..f64::MAX).contains(left) {
+                link.up.push_back(Event::Progressed(attempt, 1.0 - *left / task.cost as f64));
+            }
             if *left <= 0.0 {
                 // With at most three machines that panic once, chance alone never fails a trial.
                 let by_chance = self.number < 3
@@ -143,10 +149,8 @@ impl Machine {
                 Command::Start(_, attempt, task) => {
                     // Machine 0 never hangs, so that a second attempt always has a place to run.
                     let hangs = self.number > 0 && random.random_bool(risk * 5.0);
-                    self.attempts.insert(
-                        attempt,
-                        (task, if hangs { f64::INFINITY } else { task.cost as f64 }),
-                    );
+                    let left = if hangs { f64::INFINITY } else { task.cost as f64 };
+                    self.attempts.insert(attempt, (task, left));
                 }
                 Command::Cancel(_, attempt) => {
                     if self.attempts.remove(&attempt).is_some_and(|(_, left)| left.is_finite()) {

@@ -1,5 +1,6 @@
 //! `dbso search` and `dbso coordinator`, which differ only in a worker of their own.
 
+use std::collections::BTreeMap;
 use std::future::pending;
 use std::path::PathBuf;
 use std::pin::pin;
@@ -8,13 +9,14 @@ use std::time::Duration;
 use anyhow::Context;
 use dbso::tables::{prepare, read_test};
 use dbso_common::Settings;
-use dbso_coordinator::{Coordinator, Error, Status};
-use dbso_worker::{Way, Worker};
+use dbso_coordinator::{Coordinator, Error, Reservation, Status, run_files};
+use dbso_worker::{Invitation, Worker};
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
+use crate::destination::{Overwrite, refuse_input};
 use crate::options::{TrainingOptions, layer};
 use crate::runtime;
 use crate::{logging, output};
@@ -26,6 +28,7 @@ const DEMO_FOLDER: &str = "dbso-demo";
 #[command(after_help = "Examples:
   dbso search --demo
   dbso search --train flows.csv --test later.csv --out run
+  dbso search --train flows.csv --out run --vary nodes=8..64 --time-limit 20m
 
 The same command on the same folder resumes the run.")]
 pub struct Search {
@@ -60,6 +63,8 @@ struct RunOptions {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     training: TrainingOptions,
     #[command(flatten)]
     search: SearchOptions,
@@ -83,6 +88,23 @@ struct SearchOptions {
     /// Generations that may start before an earlier one ends, to keep many slots busy [default: 0]
     #[arg(long, value_name = "N")]
     overlap: Option<usize>,
+    /// The range of layers, nodes, masking or a training setting (repeatable): nodes=16..512,
+    /// training.rate=0.0001..0.1 or training.batch=64,256
+    #[arg(long, value_name = "NAME=LOW..HIGH", value_parser = gene_range)]
+    #[serde(skip)]
+    vary: Vec<(String, String)>,
+    /// End the search in time to have the model ready by then, such as 90s, 20m or 1h30m
+    #[arg(long, value_name = "DURATION")]
+    time_limit: Option<String>,
+    /// The most weights that the final model may have
+    #[arg(long, value_name = "N")]
+    max_weights: Option<usize>,
+}
+
+fn gene_range(text: &str) -> Result<(String, String), &'static str> {
+    let (name, range) =
+        text.split_once('=').ok_or("write NAME=LOW..HIGH, such as nodes=16..512")?;
+    Ok((name.trim().to_owned(), range.to_owned()))
 }
 
 #[derive(clap::Args, Serialize)]
@@ -104,13 +126,13 @@ struct ClusterOptions {
 
 impl Search {
     pub fn run(self) -> anyhow::Result<()> {
-        coordinate(self.run.settings(self.slots)?, true, self.run.json)
+        coordinate(self.run.settings(self.slots)?, true, &self.run)
     }
 }
 
 impl Coordinate {
     pub fn run(self) -> anyhow::Result<()> {
-        coordinate(self.run.settings(None)?, false, self.run.json)
+        coordinate(self.run.settings(None)?, false, &self.run)
     }
 }
 
@@ -120,32 +142,38 @@ impl RunOptions {
             layer("files.out", &self.out)?,
             layer("files.test", &self.test)?,
             layer("search", &self.search)?,
+            layer("search.space", BTreeMap::from_iter(self.search.vary.clone()))?,
             layer("cluster", &self.cluster)?,
             layer("cluster.slots", slots)?,
         ])?;
         let files = &mut settings.files;
         let out = files.out.take().or(files.demo.then(|| DEMO_FOLDER.into()));
-        files.out = Some(out.ok_or(Error::NoFolder)?);
+        let out = out.ok_or(Error::NoFolder)?;
+        // A run's own config.toml is meant to be given to it again, so only the tables count.
+        let tables: Vec<_> = files.train.iter().chain(&files.test).map(PathBuf::as_path).collect();
+        run_files(&out).try_for_each(|file| refuse_input(&file, &tables))?;
+        files.out = Some(out);
         Ok(settings)
     }
 }
 
-fn coordinate(settings: Settings, local_worker: bool, json: bool) -> anyhow::Result<()> {
+fn coordinate(settings: Settings, local_worker: bool, options: &RunOptions) -> anyhow::Result<()> {
     dbso_sdae::instruction_set()?;
     let slots = settings.cluster.slots;
     let summary = runtime::block_on(async {
         let mut stop = pin!(runtime::interruption()?);
+        let reservation = Reservation::new(&settings, options.overwrite.force)?;
         let reading = spawn_blocking(move || prepare(&settings));
         let prepared = tokio::select! {
             read = reading => read??,
             () = &mut stop => return Err(Error::Interrupted.into()),
         };
-        let coordinator = Coordinator::open(prepared, read_test).await?;
+        let coordinator = Coordinator::open(reservation, prepared, read_test).await?;
         let (ticket, sha256, data) = coordinator.for_local_worker();
         let worker = async {
             if local_worker {
                 let name = Some("local".into());
-                let worker = Worker::new(Way::Known(ticket), name, slots, Duration::MAX)?;
+                let worker = Worker::new(Invitation::Known(ticket), name, slots, Duration::MAX)?;
                 // The coordinator's log already tells all that this worker does.
                 let work = worker.holding(sha256, data).run(pending());
                 work.with_subscriber(NoSubscriber::new()).await?;
@@ -161,5 +189,5 @@ fn coordinate(settings: Settings, local_worker: bool, json: bool) -> anyhow::Res
         }
     });
     logging::end_progress();
-    output::print(&summary?, json)
+    output::print(&summary?, options.json)
 }

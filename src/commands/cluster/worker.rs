@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use dbso_common::settings::ClusterSettings;
-use dbso_worker::{Way, Worker};
+use dbso_worker::{Invitation, Worker};
 
 use crate::runtime;
 
@@ -33,7 +33,8 @@ impl Work {
         runtime::block_on(async {
             let stop = runtime::interruption()?;
             let patience = Duration::from_secs(self.patience);
-            let worker = Worker::new(Way::JoinFile(self.join), self.name, self.slots, patience)?;
+            let worker =
+                Worker::new(Invitation::JoinFile(self.join), self.name, self.slots, patience)?;
             Ok(worker.run(stop).await?)
         })
     }
