@@ -27,6 +27,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 TRIALS = 100
 JUDGING_SEEDS = range(1000, 1005)
+REFERENCE_ALPHA = ["--set", "fitness.alpha=0.5"]  # as in reference_trial.py
 ADDITIONS = ["--set", "search.early_stopping=true", "--set", "search.candidates=16"]
 
 # The second at which a trial ended, its individual and its fitness.
@@ -41,13 +42,14 @@ def fresh(path: Path) -> Path:
 
 def trial_fitness(bench: Bench, train: Path, individual: str, seed: int) -> float:
     options = ["--recipe", "paper", "--individual", individual, "--seed", seed]
-    return float(bench.json("train", "--train", train, *options)["fitness"])
+    return float(bench.json("train", "--train", train, *REFERENCE_ALPHA, *options)["fitness"])
 
 
 def ours(bench: Bench, train: Path, seed: int, options: list[str]) -> History:
     out = fresh(bench.work / "race")
     command = [bench.dbso, "search", "--train", train, "--recipe", "paper", "--seed", seed]
     command += ["--out", out, "--slots", 2, "--log-format", "json", *options]
+    command += [*REFERENCE_ALPHA, "--set", "search.finalists=0"]
     start = time.time()
     log = subprocess.run(list(map(str, command)), check=True, capture_output=True).stderr
     trials = (

@@ -81,6 +81,7 @@ def slots(bench: Bench) -> None:
     def seconds(count: int) -> float:
         out = search_race.fresh(bench.work / "slots")
         options = ["--recipe", "paper", "--generations", 1, "--slots", count, "--out", out]
+        options += ["--set", "search.finalists=0"]
         return wall(bench.command("search", "--train", bench.data / KDD_TRAIN, *options), count)[0]
 
     one, two = seconds(1), seconds(2)
@@ -89,13 +90,13 @@ def slots(bench: Bench) -> None:
 
 
 def additions(bench: Bench) -> None:
-    """Searches on the 20% subset, with and without cut-offs and candidates."""
+    """Searches on the 20% subset, with and without pilots and candidates."""
     train, rows = public_data.kdd_subset(bench.data, bench.work), []
     paper = ["--recipe", "paper"]
     for name, options, seeds in [
         ("`paper`", paper, 4 * bench.seeds),
         ("`paper` with both additions", paper + search_race.ADDITIONS, 4 * bench.seeds),
-        ("`robust` without cut-offs", ["--set", "search.early_stopping=false"], bench.seeds),
+        ("`robust` without pilots", ["--set", "search.early_stopping=false"], bench.seeds),
         ("`robust`", [], bench.seeds),
     ]:
         seconds, fitness = [], []

@@ -80,7 +80,9 @@ impl Part {
         let urn: Vec<&Traffic> = TRAFFIC.iter().flat_map(weighted).collect();
         let mut text = HEADER.to_owned();
         for row in 0..rows {
-            let (hour, minute, second) = (8 + row / 1200, row / 20 % 60, row * 3 % 60);
+            let hour = 8 + row / 1200;
+            let minute = row / 20 % 60;
+            let second = row * 3 % 60;
             let flow = pick(&mut random, &urn).flow(&mut random);
             let day = index + 1;
             writeln!(text, "2024-05-0{day}T{hour:02}:{minute:02}:{second:02}Z,{flow}")
@@ -124,8 +126,8 @@ impl Traffic {
         let failed_logins =
             (scattered(random, self.failed_logins, 0.8) * f64::from(answered)).floor();
         let ttl = pick(random, &[64, 64, 128]) - random.random_range(0..12_u8);
-        let (host, source_port) =
-            (random.random_range(2..250_u8), random.random_range(32_768..61_000_u16));
+        let host = random.random_range(2..250_u8);
+        let source_port = random.random_range(32_768..61_000_u16);
         format!(
             "192.0.2.{host},{source_port},{port},{proto},{service},{state},{duration},{sent:.0},\
              {received:.0},{sent_packets},{received_packets},{flows},{ports},{error_rate:.2},\

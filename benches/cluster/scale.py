@@ -53,7 +53,7 @@ def cluster(
     """When each generation was stored, and the coordinator's peak memory in MB."""
     options = f"--demo --strategy random --population {POPULATION} --generations {generations}"
     options += " --overlap 1 --recipe paper"
-    # The paper's space has only 38,784 individuals, so repeats are dispatched and stored like the rest.
+    # The paper's space has only 38,784 individuals, so repeats are dispatched and stored too.
     options += " --set search.reuse_results=false --log-format json"
     with tempfile.TemporaryDirectory() as name:
         folder, ends, joined = Path(name), list[float](), 0

@@ -99,7 +99,8 @@ mod tests {
     #[test]
     #[cfg(target_os = "linux")]
     fn a_folder_that_cannot_be_synced_is_no_error_but_a_failing_disk_is() {
-        let (einval, eio) = (22, 5);
+        let einval = 22;
+        let eio = 5;
         assert!(unless_unsupported(Err(io::Error::from_raw_os_error(einval))).is_ok());
         assert!(unless_unsupported(Err(io::Error::from_raw_os_error(eio))).is_err());
     }

@@ -2,6 +2,8 @@
 
 const SERIES_COLOURS = ["#0b6bb5", "#e08a00", "#17794a"];
 const GREY = "#9aa3b0";
+// Left to itself, a log axis labels only the powers of ten.
+const LOG_TICKS = { maxRotation: 0, callback: (value) => String(Number(value.toPrecision(3))) };
 // A browser grows slow beyond this many points.
 const MOST_POINTS = 3000;
 
@@ -58,7 +60,7 @@ function drawSearch({ generations, trials, status, space, summary }) {
     { label: "Trials", data: dots(scored, x, y), borderWidth: 0, backgroundColor: SERIES_COLOURS[0] },
   ];
   plot("accuracy", { text: "AC_0" }, { text: "AC_noise" }, withFront((trial) => trial.ac_clean, (trial) => trial.ac_noise));
-  plot("size", { text: "Weights", type: "logarithmic" }, { text: "T" }, withFront((trial) => trial.weights, (trial) => trial.fitness));
+  plot("size", { text: "Weights", type: "logarithmic", ticks: LOG_TICKS }, { text: "T" }, withFront((trial) => trial.weights, (trial) => trial.fitness));
   // A few collapsed networks would otherwise flatten the rest.
   const sound = scored.slice(Math.floor(scored.length / 10));
   space.filter(({ low, high }) => low < high).forEach((axis, index) => drawGene(`gene-${index}`, axis, sound, unscored, summary?.importance[axis.name]));
@@ -68,7 +70,8 @@ function drawGene(id, { name, low, high, log, listed, precision }, scored, unsco
   if (!byId(id)) byId("genes").append(element("figure", element("canvas", "", { id })));
   const value = (trial) => trial.genes?.[name] ?? trial[name];
   const x = listed.length ? (trial) => listed.indexOf(value(trial)) : value;
-  const ticks = listed.length ? { stepSize: 1, callback: (place) => String(listed[place]) } : { precision: precision === "whole" ? 0 : undefined, maxTicksLimit: 8 };
+  const numbers = log ? LOG_TICKS : { precision: precision === "whole" ? 0 : undefined };
+  const ticks = listed.length ? { stepSize: 1, callback: (place) => String(listed[place]) } : numbers;
   const text = importance == null ? name : `${name}: ${Math.round(100 * importance)}% of the effect`;
   plot(id, { text, min: low, max: high, type: log ? "logarithmic" : "linear", ticks }, { text: "T" }, [
     { data: dots(scored, x, (trial) => trial.fitness), borderWidth: 0, clip: 6 },

@@ -77,7 +77,8 @@ impl Coordinator {
         let last = store.ports()?;
         let listener = listen.unwrap_or_default().listen(last.workers)?;
         let page_listener = page_listen.unwrap_or_default().listen(last.dashboard)?;
-        let (bound, page_bound) = (listener.local_addr()?, page_listener.local_addr()?);
+        let bound = listener.local_addr()?;
+        let page_bound = page_listener.local_addr()?;
         let credentials = given.map_or_else(|| folder.credentials(), Ok)?;
         let data = offer.data.clone();
         let data_sha256 = offer.welcome.data_sha256.clone();

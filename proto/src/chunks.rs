@@ -108,7 +108,8 @@ mod tests {
 
     #[test]
     fn a_transfer_goes_on_from_any_offset() {
-        let (parts, whole) = (parts(), parts().concat());
+        let parts = parts();
+        let whole = parts.concat();
         for offset in [0, 3, 7, CHUNK_SIZE + 9, whole.len()] {
             let mut transfer = Transfer::over(&[&whole[..offset]]);
             chunks(&parts, offset as u64).for_each(|chunk| transfer.accept(&chunk).unwrap());

@@ -107,7 +107,8 @@ impl Credentials {
 
     /// What a worker needs to reach this coordinator at `address`.
     pub fn ticket(&self, address: String) -> Ticket {
-        let (secret, certificate) = (self.secret.clone(), self.certificate.clone());
+        let secret = self.secret.clone();
+        let certificate = self.certificate.clone();
         Ticket { address, finished: false, secret, certificate }
     }
 
@@ -188,7 +189,8 @@ mod tests {
         let ticket = Credentials::generate().unwrap().ticket("localhost:7000".into());
         ticket.write(&path).unwrap();
         assert_eq!(Ticket::read(&path).unwrap(), ticket);
-        let (text, secret) = (std::fs::read_to_string(&path).unwrap(), ticket.secret.reveal());
+        let text = std::fs::read_to_string(&path).unwrap();
+        let secret = ticket.secret.reveal();
         assert!(!text.contains("PRIVATE KEY") && !format!("{ticket:?}").contains(secret));
         for (from, to, explanation) in [
             (&*format!("{secret}\""), secret, "string"),

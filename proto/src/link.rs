@@ -90,7 +90,8 @@ impl Link {
         let (outbox, outgoing) = mpsc::channel(16);
         outbox.try_send(from_worker::Kind::Hello(hello).into()).expect("the channel is new");
         let inbox = within(OPENING, client.work(ReceiverStream::new(outgoing))).await??;
-        let (mut heart, pulse) = (JoinSet::new(), outbox.clone());
+        let mut heart = JoinSet::new();
+        let pulse = outbox.clone();
         heart.spawn(async move {
             while pulse.send(from_worker::Kind::Heartbeat(Empty {}).into()).await.is_ok() {
                 sleep(HEARTBEAT).await;

@@ -45,7 +45,8 @@ struct Setup {
 impl Setup {
     /// Takes from `given` what does not belong to its own recipe.
     fn new(given: &Settings, recipe: Recipe) -> Result<Self, CompareError> {
-        let (mut settings, own) = (given.clone(), Settings::defaults(recipe));
+        let mut settings = given.clone();
+        let own = Settings::defaults(recipe);
         if given.recipe != recipe {
             let DataSettings { scaling, calibration, sample, .. } = own.data;
             let TrainingSettings { batch, rate, pretrain_epochs, finetune_epochs, .. } =
@@ -73,21 +74,24 @@ pub fn compare(settings: &Settings, individual: Individual) -> Result<Comparison
     if settings.files.test.is_none() && !settings.files.demo {
         return Err(CompareError::NoTest);
     }
-    let (paper, robust) =
-        (Setup::new(settings, Recipe::Paper)?, Setup::new(settings, Recipe::Robust)?);
+    let paper = Setup::new(settings, Recipe::Paper)?;
+    let robust = Setup::new(settings, Recipe::Robust)?;
     if paper.data.attack_types.is_empty() {
         return Err(CompareError::NoAttacks);
     }
     let test = |setup: &Setup| {
         read_test(&setup.settings, &setup.data.encoder)?.ok_or(CompareError::NoTest)
     };
-    let (paper_test, robust_test) = (test(&paper)?, test(&robust)?);
-    let (paper, robust) = ((&paper, &paper_test), (&robust, &robust_test));
+    let paper_test = test(&paper)?;
+    let robust_test = test(&robust)?;
+    let paper = (&paper, &paper_test);
+    let robust = (&robust, &robust_test);
 
     let shape =
         |layers, nodes, masking| Individual::new(layers, nodes, masking).expect("in the space");
     let unmasked = |layers| shape(layers, individual.nodes(), Masking::NONE);
-    let (stacked, same): (_, Change) = (unmasked(individual.layers().max(2)), |_| ());
+    let stacked = unmasked(individual.layers().max(2));
+    let same: Change = |_| ();
     let dense: Change = |training| training.sparsity_weight = 0.0;
     let contenders: [(_, _, _, Change); 6] = [
         ("BP", paper, unmasked(individual.layers()), |training| training.pretrain_epochs = Some(0)),

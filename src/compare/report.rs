@@ -124,7 +124,8 @@ impl fmt::Display for Comparison {
         write!(f, "model   individual      accuracy  detection  false alarms  ")?;
         writeln!(f, "at Q = {PAPER_VARIANCE}  deviation D  test time")?;
         for Entry { name, individual, test_seconds, evaluation } in &self.entries {
-            let (rates, noisy) = (evaluation.rates, noisy(evaluation));
+            let rates = evaluation.rates;
+            let noisy = noisy(evaluation);
             writeln!(
                 f,
                 "{name:<8}{individual:<15}{:>9}{:>11}{:>14}{:>12}{:>13}{:>8.1} ms",

@@ -59,4 +59,8 @@ fn the_run_folder_of_release_0_1_opens_for_reading() {
     std::os::unix::fs::symlink(fixture, site.path("old")).unwrap();
     let old = status(&site, "old");
     assert_eq!((&old["state"], &old["trials_done"]), (&"finished".into(), &24.into()));
+
+    let trial = &site.run("train --from old --trial 5 --json").succeeded().json()[0];
+    let shape = ["layers", "nodes", "masking"].map(|name| trial[name].as_f64());
+    assert_eq!(shape, [2, 3, 4].map(|column| site.trials("old")[5][column].parse().ok()));
 }

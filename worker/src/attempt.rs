@@ -35,8 +35,10 @@ impl Attempt {
         outbox: mpsc::Sender<FromWorker>,
     ) -> Result<Self, Error> {
         let cancel = Arc::new(AtomicBool::new(false));
-        let (attempt, genome) = (order.attempt, order.genome.to_string());
-        let (cancelled, news) = (cancel.clone(), outbox.clone());
+        let attempt = order.attempt;
+        let genome = order.genome.to_string();
+        let cancelled = cancel.clone();
+        let news = outbox.clone();
         let train = move || {
             let last_told = Cell::new(Instant::now());
             let progress = |share| {

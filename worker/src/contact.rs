@@ -40,8 +40,10 @@ impl Contact {
 
     /// Opens a session, or returns None if the search turns out to have ended.
     pub async fn open(&mut self, hello: &Hello) -> Result<Option<(Ticket, Link, Welcome)>, Error> {
-        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
-        let (mut last_usable, mut last_obstacle) = (started, String::new());
+        let started = Instant::now();
+        let mut pause = FIRST_PAUSE;
+        let mut last_usable = started;
+        let mut last_obstacle = String::new();
         loop {
             let obstacle = match self.ticket() {
                 Ok(ticket) => {

@@ -31,7 +31,8 @@ pub struct Space {
 impl Space {
     /// The space that `settings` declare. Each end of each range must be a possible value.
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
-        let (ranges, training) = (&settings.search.space, &settings.training);
+        let ranges = &settings.search.space;
+        let training = &settings.training;
         let further = ranges.keys().map(String::as_str).filter(|name| !SHAPE.contains(name));
         let mut space = Self { axes: Vec::new(), baseline: Individual::DEFAULT.into() };
         for name in SHAPE.into_iter().chain(further) {

@@ -49,7 +49,8 @@ fn draws_cover_each_kind_of_range_evenly_on_its_own_scale() {
 
 #[test]
 fn every_genome_is_a_point_that_leads_back_to_it() {
-    let (space, random) = (space(&[WIDE]).unwrap(), &mut stream(1, "test", &[]));
+    let space = space(&[WIDE]).unwrap();
+    let random = &mut stream(1, "test", &[]);
     for genome in draws(&space) {
         assert_eq!(space.round(&space.point(&genome).unwrap(), random), genome);
     }
@@ -58,7 +59,8 @@ fn every_genome_is_a_point_that_leads_back_to_it() {
 
 #[test]
 fn rounding_is_unbiased_and_stays_in_bounds() {
-    let (space, random) = (space(&[]).unwrap(), &mut stream(0, "test", &[]));
+    let space = space(&[]).unwrap();
+    let random = &mut stream(0, "test", &[]);
     let mut counts = BTreeMap::<String, usize>::new();
     for _ in 0..4000 {
         *counts.entry(space.round(&[0.125, 9.0, 0.517], random).to_string()).or_default() += 1;

@@ -55,7 +55,8 @@ impl Service {
         gate: Gate,
         credentials: &Credentials,
     ) -> Result<impl Future<Output = ()> + use<>, Error> {
-        let (secret, lobby) = (credentials.secret.clone(), gate.lobby.clone());
+        let secret = credentials.secret.clone();
+        let lobby = gate.lobby.clone();
         let service = CoordinatorServer::new(self).max_decoding_message_size(MESSAGE_LIMIT);
         let guarded = InterceptedService::new(service, move |call| admit(call, &secret, &lobby));
         let server = Server::builder()
@@ -117,9 +118,11 @@ impl Coordinator for Service {
             return Err(Status::not_found("this coordinator has other data"));
         }
         let turn = self.downloads.clone().acquire_owned().await;
-        let (data, (sender, outgoing)) = (self.offer.data.clone(), mpsc::channel(1));
+        let data = self.offer.data.clone();
+        let (sender, outgoing) = mpsc::channel(1);
         tokio::spawn(async move {
-            let (parts, _turn) = (data.byte_parts(), turn);
+            let parts = data.byte_parts();
+            let _turn = turn;
             for chunk in chunks(&parts, offset) {
                 if sender.send_timeout(Ok(chunk), STALL).await.is_err() {
                     break;

@@ -50,7 +50,8 @@ impl Session {
             warn!(worker = name, "worker turned away: {reason}");
             return drop(self.orders.send(Err(Status::failed_precondition(reason))));
         }
-        let (slots, instruction_set) = (hello.slots as usize, one_line(&hello.instruction_set, 16));
+        let slots = hello.slots as usize;
+        let instruction_set = one_line(&hello.instruction_set, 16);
         info!(worker = name, slots, instruction_set, "worker joined");
         self.order(to_worker::Kind::Welcome(self.offer.welcome.clone()));
         let _ = self.inputs.send(Input::Opened(self.id, self.orders.clone())).await;

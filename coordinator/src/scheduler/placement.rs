@@ -122,7 +122,8 @@ impl Scheduler {
     /// Starts `task` on `idle[index]`, which leaves the list if that fills it.
     fn start(&mut self, task: TaskId, idle: &mut Vec<WorkerId>, index: usize, now: Duration) {
         self.attempts += 1;
-        let (attempt, id) = (AttemptId(self.attempts), idle[index]);
+        let attempt = AttemptId(self.attempts);
+        let id = idle[index];
         let job = self.jobs.get_mut(&task).expect("the caller found the job");
         let worker = self.workers.get_mut(&id).expect("an idle worker is connected");
         job.attempts.push(Attempt { id: attempt, worker: id, started: now, progress: None });

@@ -67,7 +67,8 @@ impl<'a> Breeder<'a> {
     }
 
     fn cluster_by_size(&self, random: &mut Stream) -> usize {
-        let (drawn, mut passed) = (below(self.members.len(), random), 0);
+        let drawn = below(self.members.len(), random);
+        let mut passed = 0;
         let holds_it = |places: &Cluster| {
             passed += places.len();
             drawn < passed
@@ -132,7 +133,8 @@ mod tests {
         let mut settings = Settings::defaults(Recipe::Paper);
         change(&mut settings.search);
         let space = Space::new(&settings).unwrap();
-        let (clusters, mut random) = ([vec![0, 1, 2], vec![3]], stream(0, "test", &[]));
+        let clusters = [vec![0, 1, 2], vec![3]];
+        let mut random = stream(0, "test", &[]);
         let one = |_| {
             let members = MEMBERS.map(Vec::from).into();
             draw(

@@ -63,7 +63,8 @@ impl Identity {
         }
         let show = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
         for name in then.keys().chain(given.keys()).collect::<BTreeSet<_>>() {
-            let (was, is) = (then.get(name), given.get(name));
+            let was = then.get(name);
+            let is = given.get(name);
             if was != is && !OF_THE_END.contains(&name.as_str()) {
                 differences.push(format!("{name} was {} and is now {}", show(was), show(is)));
             }

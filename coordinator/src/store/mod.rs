@@ -202,6 +202,8 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
+        // A store that was never adopted is still in the transaction that opened it.
+        let _ = self.run("ROLLBACK");
         // This removes the spent journal. One that stays behind does no harm.
         let _ = self.run("PRAGMA journal_mode = DELETE");
     }

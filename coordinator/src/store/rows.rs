@@ -91,7 +91,8 @@ pub fn read(row: &Row) -> Option<Record> {
     let real = |name| row.get::<_, f64>(name).ok();
     let outcome = match (real("fitness"), row.get("failure").ok()?) {
         (Some(fitness), _) => {
-            let (ac_clean, ac_noise) = (real("ac_clean")?, real("ac_noise")?);
+            let ac_clean = real("ac_clean")?;
+            let ac_noise = real("ac_noise")?;
             Outcome::Finished(Scores { ac_clean, ac_noise, fitness })
         }
         (None, Some(reason)) => Outcome::Failed(reason),

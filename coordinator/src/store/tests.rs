@@ -80,7 +80,8 @@ fn everything_reads_back_exactly_from_one_file() {
 #[test]
 fn a_flipped_bit_is_reported_or_harmless_and_the_file_stays_as_it_is() {
     let (_folder, path) = filled();
-    let (sound, expected) = (fs::read(&path).unwrap(), contents(&path).unwrap());
+    let sound = fs::read(&path).unwrap();
+    let expected = contents(&path).unwrap();
     let mut reported = 0;
     for position in (0..sound.len()).filter(|&at| sound[at] != 0).step_by(3) {
         let mut bytes = sound.clone();
@@ -159,6 +160,7 @@ fn the_store_of_release_0_1_migrates_whole_and_takes_new_rows() {
     };
     let (identity, mut old) = read(&Store::open(&path).unwrap());
     assert!(fs::read(&path).unwrap() == released, "reading changed the file");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     let count = "SELECT count(*) FROM trials";
     let rows: u32 = Connection::open(&path).unwrap().query_row(count, [], |r| r.get(0)).unwrap();
     assert_eq!(old.len(), rows as usize);

@@ -159,7 +159,9 @@ impl Snapshot {
         for row in self.workers.values_mut() {
             (row.state, row.running) = (WorkerState::Gone, 0);
         }
-        let (mut workers, mut slots, mut running) = (0, 0, 0);
+        let mut workers = 0;
+        let mut slots = 0;
+        let mut running = 0;
         for load in loads {
             let row = self.worker(&load.name);
             // Workers that share a name share a row.

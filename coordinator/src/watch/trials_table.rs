@@ -55,7 +55,10 @@ fn find(path: &Path, number: usize) -> Result<RecordedTrial, Box<dyn std::error:
     let number = number.to_string();
     for row in csv::Reader::from_path(path)?.into_deserialize::<HashMap<String, String>>() {
         let row = row?;
-        let cell = |name: &str| row.get(name).ok_or(format!("it has no column `{name}`"));
+        let cell = |name: &str| {
+            row.get(name)
+                .ok_or(format!("it has no column `{name}`, so it is not as the search wrote it"))
+        };
         if *cell("trial")? != number {
             continue;
         }

@@ -47,7 +47,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         .calibrate(rows, args.false_alarms, args.window)
         .with_context(|| format!("cannot calibrate on {}", args.file.display()))?;
     model.save(&args.out)?;
-    let (normal, threshold) = (model.calibration_rows(), model.threshold());
+    let normal = model.calibration_rows();
+    let threshold = model.threshold();
     info!("{normal} normal rows of {read} set the threshold to {threshold}");
     info!("wrote {}", args.out.display());
     Ok(())
