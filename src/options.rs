@@ -9,7 +9,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use dbso_common::Settings;
 use dbso_coordinator::model_path;
 use dbso_data::table::Input;
-use dbso_data::{Encoder, LabelledRows, read_for_testing, read_labelled};
+use dbso_data::{Encoder, LabelledRows, Selection, read_for_testing, read_labelled};
 use dbso_sdae::Model;
 use serde::Serialize;
 use toml::Table;
@@ -35,6 +35,26 @@ impl ModelOptions {
     }
 }
 
+/// Which rows count, and what their columns are called.
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Columns")]
+pub struct RowOptions {
+    /// Only the rows with this value, range (1..9) or network; a model remembers it (repeatable)
+    #[arg(long = "where", value_name = "COLUMN=VALUE")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    r#where: Vec<String>,
+    /// Read a column under another name; a model remembers it (repeatable)
+    #[arg(long, value_name = "OLD=NEW")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rename: Vec<String>,
+}
+
+impl RowOptions {
+    pub fn selection(&self) -> anyhow::Result<Selection> {
+        Ok(Selection::new(&self.r#where, &self.rename)?)
+    }
+}
+
 /// Which column and values tell normal rows from attacks.
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Columns")]
@@ -57,6 +77,9 @@ pub struct LabelOptions {
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     assume_normal: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    rows: RowOptions,
 }
 
 impl LabelOptions {

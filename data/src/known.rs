@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
 use dbso_common::text::name_key;
@@ -15,11 +16,48 @@ pub(crate) static KNOWN: LazyLock<Known> =
 pub(crate) struct Known {
     pub names: UsualNames,
     pub values: UsualValues,
+    pub mixed_stream: Vec<MixedStream>,
     layout: Vec<PublicLayout>,
 }
 
+/// What all names of one column share: its spellings, and what a tool's versions call it.
+pub(crate) fn column_key(name: &str) -> String {
+    static FIRST_NAMES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+        let groups = KNOWN.layout.iter().flat_map(|layout| &layout.synonyms);
+        let pairs = groups.flat_map(|names| names[1..].iter().map(move |name| (name, &names[0])));
+        pairs.map(|(name, first)| (name_key(name), name_key(first))).collect()
+    });
+    let key = name_key(name);
+    FIRST_NAMES.get(&key).cloned().unwrap_or(key)
+}
+
+/// One thing for each part of a flow's end: its text, or the column that holds that.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint<T> {
+    pub address: T,
+    pub port: T,
+}
+
+/// A log whose `column` tells each record's kind.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MixedStream {
+    pub column: String,
+    /// One of these shows that the column is this tool's.
+    beside: Names,
+    /// The kind that describes flows, and features that only it has.
+    pub usual: String,
+    pub usual_features: Names,
+}
+
+impl MixedStream {
+    pub fn fits(&self, names: &[String]) -> bool {
+        names.contains(&self.column) && names.iter().any(|name| self.beside.has(name))
+    }
+}
+
 /// Texts in which `*` stands for anything.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Vec<String>")]
 pub(crate) struct Patterns(Vec<(String, WildMatchPattern<'*', '\0'>)>);
 
@@ -89,6 +127,7 @@ pub(crate) struct UsualNames {
     pub flow_id: Names,
     pub identifier: Names,
     pub clock: Names,
+    pub row_time: Names,
 }
 
 impl UsualNames {
@@ -123,6 +162,12 @@ pub(crate) struct PublicLayout {
     pub attack: Patterns,
     pub unlabelled: Patterns,
     pub categories: Names,
+    /// The columns of the source and the destination, if their names are not usual ones.
+    pub endpoints: Option<[Endpoint<String>; 2]>,
+    /// Columns that only some versions have, and that a model does without.
+    pub optional: Names,
+    /// For a column, the names that versions give it.
+    synonyms: Vec<Vec<String>>,
     ignore: Vec<Leak>,
 }
 

@@ -7,6 +7,7 @@ use dbso_data::table::{Block, Input, Pace, TableReader};
 use dbso_data::{DataError, Decoder};
 use dbso_network::Cells;
 use ndarray::{Array1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use crate::Model;
 use crate::calibration::Parts;
@@ -21,7 +22,7 @@ use dbso_network::loader::Corruption;
 const LEAST_TYPE_LOG_SHARE: f32 = -std::f32::consts::LN_2;
 
 /// Which network raised an alert.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     /// The row looks like attacks in the training data.
     #[default]
@@ -42,7 +43,7 @@ impl Source {
 /// What a model makes of one row. The row is an attack exactly when its score, after the model's
 /// [`Smoother`](crate::Smoother), is at least [`Model::threshold`]. The other fields give the
 /// reason, and mean something only then.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
     pub score: f32,
     pub source: Source,
@@ -132,6 +133,7 @@ impl<'a> Detector<'a> {
         decoder.check(reader.header())?;
         let mut assessments = Vec::new();
         while let Some(rows) = reader.next_block()?.map(Block::split) {
+            let rows = decoder.selection().renamed(rows);
             let (mut cells, bad_rows) = decoder.decode(&rows);
             if let Some(bad) = bad_rows.first() {
                 return Err(DataError(rows.describe(bad)));

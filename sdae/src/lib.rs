@@ -23,6 +23,7 @@
 mod calibration;
 mod detector;
 mod evaluation;
+mod evidence;
 mod fingerprint;
 mod fitness;
 pub mod live;
@@ -42,7 +43,8 @@ pub use calibration::BudgetError;
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
 pub use detector::{Assessment, Detector, Source};
 pub use evaluation::{
-    Bench, Evaluation, EvaluationError, Fault, FaultFigures, TypeFigures, evaluate, percent,
+    Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, TypeFigures,
+    evaluate, percent,
 };
 pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 pub use metrics::{Confusion, Rates};

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Assessment;
 
 /// Scores are summed as whole multiples of the inverse of this, so the sum never drifts.
 const UNITS: f64 = (1 << 24) as f64;
 
 /// Smooths one stream of rows, given in order. Until the window is full, it uses the rows so far.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Smoother {
     window: usize,
     scores: VecDeque<i64>,

@@ -97,5 +97,5 @@ fn a_missing_column_or_file_is_refused_before_any_output() {
     let folder = demo();
     folder.write("a.csv", FLOWS.replacen("ttl", "hops", 1));
     folder.run("detect m a.csv").failed_naming(&["a.csv", "`ttl`"]);
-    folder.run("detect m absent.csv --follow").failed_naming(&["cannot open absent.csv"]);
+    folder.run("detect m flows.csv absent.csv").failed_naming(&["cannot open absent.csv"]);
 }

@@ -2,6 +2,8 @@
 
 mod files;
 mod fixtures;
+mod incidents;
 mod memory;
 mod reasons;
+mod service;
 mod streams;

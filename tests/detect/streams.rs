@@ -36,12 +36,6 @@ impl Live {
         self.child.stdin.as_ref().unwrap().write_all(text.as_bytes()).unwrap();
     }
 
-    fn append(&self, name: &str, text: &str) {
-        let mut file =
-            File::options().append(true).create(true).open(self.folder.path(name)).unwrap();
-        file.write_all(text.as_bytes()).unwrap();
-    }
-
     #[track_caller]
     fn next(&self) -> String {
         self.records.recv_timeout(DEADLINE).expect("no verdict came")
@@ -119,12 +113,12 @@ fn a_followed_log_survives_half_lines_rotation_and_truncation() {
     folder.write("conn.log", zeek(0, false) + &zeek(1, false) + &second[..40]);
     let live = Live::start(folder, "detect m conn.log --follow");
     live.gives(1);
-    live.append("conn.log", &second[40..]);
+    live.folder.append("conn.log", &second[40..]);
     live.gives(2);
 
     fs::rename(live.folder.path("conn.log"), live.folder.path("old.log")).unwrap();
-    live.append("old.log", &(zeek(3, false) + "#close\tnow\n"));
-    live.append("conn.log", &(zeek(0, true) + &zeek(4, true)));
+    live.folder.append("old.log", &(zeek(3, false) + "#close\tnow\n"));
+    live.folder.append("conn.log", &(zeek(0, true) + &zeek(4, true)));
     live.gives(3);
     live.gives(4);
 
@@ -132,7 +126,7 @@ fn a_followed_log_survives_half_lines_rotation_and_truncation() {
     live.folder.write("conn.log", (5..15).map(|number| zeek(number, true)).collect::<String>());
     (5..15).for_each(|number| live.gives(number));
 
-    live.append("conn.log", &second[..40]);
+    live.folder.append("conn.log", &second[..40]);
     live.folder.write("next.log", zeek(0, false) + &zeek(15, false));
     fs::rename(live.folder.path("next.log"), live.folder.path("conn.log")).unwrap();
     assert!(live.next().starts_with("15,error,"));

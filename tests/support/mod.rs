@@ -2,6 +2,7 @@
 
 mod process;
 
+use std::io::{PipeReader, PipeWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,6 +25,11 @@ impl Folder {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn append(&self, name: &str, text: &str) {
+        let file = std::fs::File::options().append(true).create(true).open(self.path(name));
+        file.unwrap().write_all(text.as_bytes()).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -51,15 +57,25 @@ impl Folder {
 
     /// Starts any program here, with its output going to files.
     pub fn spawn(&self, command: &mut Command) -> Process {
+        self.spawn_into(command, None)
+    }
+
+    fn spawn_into(&self, command: &mut Command, pipe: Option<PipeWriter>) -> Process {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let number = STARTED.fetch_add(1, Ordering::Relaxed);
         let [stdout, stderr] = ["out", "log"].map(|kind| self.path(&format!("{number}.{kind}")));
-        Process::spawn(command.current_dir(&self.0), stdout, stderr)
+        Process::spawn(command.current_dir(&self.0), stdout, stderr, pipe)
     }
 
     /// Starts `dbso`, and does not wait for it.
     pub fn start(&self, arguments: &str) -> Process {
         self.spawn(&mut self.command(arguments))
+    }
+
+    /// The same with its output going to a pipe, which fills up unless it is read.
+    pub fn start_piped(&self, arguments: &str) -> (Process, PipeReader) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        (self.spawn_into(&mut self.command(arguments), Some(writer)), reader)
     }
 
     pub fn run(&self, arguments: &str) -> Ended {

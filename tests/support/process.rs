@@ -1,6 +1,7 @@
 //! A process that a test has started, and what it leaves.
 
 use std::fs::{self, File};
+use std::io::PipeWriter;
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::thread::sleep;
@@ -32,14 +33,32 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn spawn(command: &mut Command, stdout: PathBuf, stderr: PathBuf) -> Self {
+    pub(super) fn spawn(
+        command: &mut Command,
+        stdout: PathBuf,
+        stderr: PathBuf,
+        pipe: Option<PipeWriter>,
+    ) -> Self {
         command.stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap());
+        if let Some(pipe) = pipe {
+            command.stdout(pipe);
+        }
         let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         Self { child, stdout, stderr }
     }
 
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into()
+    }
+
+    pub fn out(&self) -> String {
+        fs::read_to_string(&self.stdout).unwrap()
+    }
+
+    /// Waits until the output has `text`.
+    #[track_caller]
+    pub fn prints(&self, text: &str) {
+        eventually(|| format!("{text:?}, after:\n{}", self.log()), || self.out().find(text));
     }
 
     /// Waits until the log has `text`.
@@ -88,10 +107,10 @@ impl Process {
     }
 
     #[track_caller]
-    fn wait(mut self) -> Ended {
+    pub fn wait(mut self) -> Ended {
         let log = || format!("the end of:\n{}", fs::read_to_string(&self.stderr).unwrap());
         let code = eventually(log, || self.child.try_wait().unwrap()).code();
-        Ended { code, out: fs::read_to_string(&self.stdout).unwrap(), log: self.log() }
+        Ended { code, out: self.out(), log: self.log() }
     }
 }
 

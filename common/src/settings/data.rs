@@ -31,6 +31,10 @@ pub struct DataSettings {
     pub attack_type: Option<String>,
     pub ignore: Vec<String>,
     pub keep: Vec<String>,
+    /// Conditions that a row must meet, each as `COLUMN=VALUE`.
+    pub r#where: Vec<String>,
+    /// New names for columns, each as `OLD=NEW`.
+    pub rename: Vec<String>,
     /// Columns whose numbers are codes, not quantities.
     pub categories: Vec<String>,
     /// Further words that stand for a missing number, such as a historian's `Bad`.
@@ -63,6 +67,8 @@ impl DataSettings {
             attack_type: None,
             ignore: Vec::new(),
             keep: Vec::new(),
+            r#where: Vec::new(),
+            rename: Vec::new(),
             categories: Vec::new(),
             missing: Vec::new(),
             most_categories: 100,

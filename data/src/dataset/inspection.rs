@@ -14,6 +14,8 @@ pub struct Inspection {
     pub normal: usize,
     pub attacks: usize,
     pub unlabelled: usize,
+    /// Further rows, which `--where` or their kind of record leaves out.
+    pub skipped: usize,
     pub label: Option<String>,
     pub normal_values: Vec<String>,
     pub attack_types: Vec<TypeCount>,

@@ -10,13 +10,12 @@ use super::label_columns::LabelColumns;
 use super::survey::Survey;
 use super::waves::for_each_wave;
 use crate::encoder::Decoder;
-use crate::known::{KNOWN, PublicLayout};
+use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
-use crate::{Column, DataError, Encoder};
+use crate::{Column, DataError, Encoder, Selection};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
-use dbso_common::text::name_key;
 use dbso_network::Cells;
 
 /// The rows of a file, all of them and in order.
@@ -57,8 +56,9 @@ pub(super) fn check_test_header(settings: &Settings, encoder: &Encoder) -> Resul
     let Some(path) = settings.files.test.as_ref().filter(|path| !is_pipe(path)) else {
         return Ok(());
     };
-    let reader = open(Input::open(path)?, &Decoder::new(encoder))?;
-    let (header, usual) = (reader.header(), &KNOWN.names);
+    let decoder = Decoder::new(encoder);
+    let reader = open(Input::open(path)?, &decoder)?;
+    let (header, usual) = (decoder.selection().header(reader.header()), &KNOWN.names);
     let trained = encoder.conventions.label.as_ref().and_then(|rule| header.find(&rule.column));
     let is_label = |name: &String| usual.label.has(name) || usual.attack_type.has(name);
     if header.format() != Format::Json && trained.is_none() && !header.names().iter().any(is_label)
@@ -98,7 +98,7 @@ fn suspects(encoder: &Encoder, keep: &[String], layout: Option<&PublicLayout>) -
         let mut kept = keep.iter().chain(&encoder.conventions.kept);
         let was_checked = encoder.attack_share() > 0.0 && !flags::was_constant(column);
         !(was_checked
-            || kept.any(|name| name_key(name) == name_key(&column.name))
+            || kept.any(|name| column_key(name) == column_key(&column.name))
             || layout.is_some_and(|layout| layout.vouches_for(&column.name)))
     };
     encoder.columns().iter().map(is_suspect).collect()
@@ -116,7 +116,7 @@ fn read(
     settings: &DataSettings,
     purpose: Purpose,
 ) -> Result<LabelledRows, DataError> {
-    let decoder = Decoder::new(encoder);
+    let decoder = Decoder::selecting(encoder, Selection::new(&settings.r#where, &settings.rename)?);
     let mut reader = open(input, &decoder)?;
     let file = reader.header().file.clone();
     let mut labels = LabelColumns::new(settings, encoder.conventions.label.as_ref());
@@ -124,6 +124,7 @@ fn read(
     let mut values = Vec::new();
     for_each_wave(
         &mut reader,
+        decoder.selection(),
         |rows| decoder.decode(rows),
         |wave| {
             for (rows, (cells, bad_rows)) in wave {
@@ -159,7 +160,7 @@ struct OtherColumns {
 
 impl OtherColumns {
     fn new(encoder: &Encoder) -> Self {
-        let seen = encoder.columns().iter().map(|column| name_key(&column.name)).collect();
+        let seen = encoder.columns().iter().map(|column| column_key(&column.name)).collect();
         Self { seen, names: Vec::new(), header: None }
     }
 
@@ -171,7 +172,7 @@ impl OtherColumns {
         }
         let layout = KNOWN.layout(|name| header.find(name).is_some());
         for (column, name) in header.names().iter().enumerate() {
-            if self.seen.insert(name_key(name)) {
+            if self.seen.insert(column_key(name)) {
                 labels.consider(rows, column, &Survey::of(rows, column, &[]), layout);
                 self.names.push(name.clone());
             }

@@ -7,6 +7,7 @@ use super::label_values::{Meaning, asked_values};
 use super::{UNLABELLED, UNTYPED};
 use crate::encoder::LabelRule;
 use crate::known::KNOWN;
+use crate::table::no_such_column;
 use dbso_common::text::{listed, quoted};
 
 /// Different values that a label may have, all of which its dictionary tells apart.
@@ -185,9 +186,4 @@ fn unclear_label<'a>(candidates: impl IntoIterator<Item = &'a String>) -> String
     format!(
         "it is unclear which column is the label; give it with --label. The candidates are {candidates}"
     )
-}
-
-pub(super) fn no_such_column(option: &str, name: &str, columns: &[String]) -> String {
-    let name = quoted(name);
-    format!("{option} names {name}, but there is no such column among {}", listed(columns))
 }

@@ -11,12 +11,12 @@ use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
 use super::survey::Survey;
 use super::waves::for_each_wave;
-use crate::DataError;
-use crate::known::{KNOWN, PublicLayout};
+use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::{BadRow, Expected, Format, Header, Input, Pace, Problem, Rows, TableReader};
+use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
-use dbso_common::text::{name_key, quoted};
+use dbso_common::text::quoted;
 use dbso_network::cells::BLANK;
 
 /// A column of the training files.
@@ -45,10 +45,13 @@ pub(super) struct Loader<'a> {
     bound: Option<(Arc<Header>, Arc<[usize]>)>,
     /// The exports that the table was joined from.
     pub parts: usize,
+    pub selection: Selection,
+    /// The rows that are not in the selection.
+    pub skipped: usize,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(settings: &'a DataSettings) -> Self {
+    pub fn new(settings: &'a DataSettings, selection: Selection) -> Self {
         Self {
             settings,
             sources: Vec::new(),
@@ -59,14 +62,20 @@ impl<'a> Loader<'a> {
             headers: Vec::new(),
             bound: None,
             parts: 0,
+            selection,
+            skipped: 0,
         }
     }
 
     pub fn add_file(&mut self, input: Input) -> Result<(), DataError> {
         let mut reader = TableReader::open(input, &Expected::default(), Pace::Whole)?;
-        let (header, rows_before) = (reader.header().clone(), self.matrix.rows);
+        let (header, rows_before) = (self.selection.header(reader.header()), self.matrix.rows);
+        self.selection.check(&header)?;
+        self.selection.settle_kind(&mut reader)?;
         self.headers.push(header.clone());
-        for_each_wave(&mut reader, |_| (), |wave| self.add_wave(&wave))?;
+        let selection = self.selection.clone();
+        self.skipped +=
+            for_each_wave(&mut reader, &selection, |_| (), |wave| self.add_wave(&wave))?;
         self.parts += reader.parts();
         if self.matrix.rows == rows_before {
             return Err(DataError::in_file(&header.file, "there are no rows below the header"));
@@ -147,7 +156,7 @@ impl<'a> Loader<'a> {
         let all_keys_optional = self.headers.iter().all(|header| header.format == Format::Json);
         let mut sources = Vec::new();
         for (column, name) in header.names().iter().enumerate() {
-            let mut alike = self.by_key.get(&name_key(name)).into_iter().flatten().copied();
+            let mut alike = self.by_key.get(&column_key(name)).into_iter().flatten().copied();
             let known =
                 alike.find(|&source| header.find(&self.sources[source].name) == Some(column));
             let source = match known {
@@ -180,7 +189,7 @@ impl<'a> Loader<'a> {
         }
         let name = header.names()[column].clone();
         let survey = Survey::of(rows, column, &self.settings.missing);
-        self.by_key.entry(name_key(&name)).or_default().push(index);
+        self.by_key.entry(column_key(&name)).or_default().push(index);
         self.sources.push(FileColumn {
             name,
             kind: Kind::Ignored(SECOND_LABEL),

@@ -4,15 +4,15 @@ use super::UNLABELLED;
 use super::counters::{counter, runs_one_way};
 use super::dictionary::Dictionary;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
-use super::labels::{Labels, no_such_column};
+use super::labels::Labels;
 use super::load::{FileColumn, Loader};
 use super::matrix::Matrix;
 use super::roles::{self, IDENTIFIER, Kind};
 use super::second_labels::is_second_label;
 use super::survey::LEAST_VALUES;
-use crate::DataError;
 use crate::encoder::{Conventions, LabelRule, RawColumn};
-use crate::table::{Format, Input};
+use crate::table::{Format, Input, no_such_column};
+use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::{listed, name_key, quoted};
 use dbso_network::Cells;
@@ -48,9 +48,20 @@ pub(super) struct Labelled {
 
 impl RawTable {
     pub fn read(inputs: Vec<Input>, settings: &DataSettings) -> Result<Self, DataError> {
-        let mut loader = Loader::new(settings);
+        let mut loader =
+            Loader::new(settings, Selection::new(&settings.r#where, &settings.rename)?);
         inputs.into_iter().try_for_each(|input| loader.add_file(input))?;
-        let Loader { mut sources, matrix, labels, layout, headers, parts, .. } = loader;
+        let Loader {
+            mut sources,
+            matrix,
+            labels,
+            layout,
+            headers,
+            parts,
+            mut selection,
+            skipped,
+            ..
+        } = loader;
         let files = match &headers[..] {
             [] => return Err(DataError("no data: give --train FILE, or try --demo".into())),
             [only] => only.file.clone(),
@@ -71,9 +82,20 @@ impl RawTable {
                 return Err(failed(no_such_column(option, absent, &names)));
             }
         }
+        let is_absent = |new: &String| !names.iter().any(|name| name_key(name) == name_key(new));
+        if let Some((old, _)) = selection.renames().iter().find(|(_, new)| is_absent(new)) {
+            return Err(failed(no_such_column("--rename", old, &names)));
+        }
         let labels = labels.resolve(&names).map_err(failed)?;
         for source in &mut sources {
             review(source, &matrix, &labels, parts).map_err(failed)?;
+            let is_label = labels.rule.as_ref().is_some_and(|rule| rule.column == source.name);
+            if is_label || source.kind == Kind::Ignored(roles::SECOND_LABEL) {
+                // Training on the normal rows of a file must not blind the model to the others.
+                selection.forget(&source.name);
+            } else if selection.fixes(&source.name) && !source.kept {
+                source.kind = Kind::Ignored("the same in all selected rows");
+            }
         }
         let label_candidates = sources.iter().rev().filter(|source| source.has_few_codes);
         let label_candidates = label_candidates.map(|source| source.name.clone()).collect();
@@ -107,6 +129,7 @@ impl RawTable {
         let inspection = Inspection {
             format: formats.into_iter().map(Format::name).collect::<Vec<_>>().join(", "),
             layout: layout.map(|layout| layout.name.clone()),
+            skipped,
             ..summary(&labels, columns)
         };
         let Inspection { normal, attacks, .. } = inspection;
@@ -116,6 +139,7 @@ impl RawTable {
             label: labels.rule.clone(),
             missing: settings.missing.clone(),
             kept,
+            selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
         };
         Ok(Self { files, inspection, matrix, features, labels, conventions, label_candidates })

@@ -1,9 +1,12 @@
 //! Reads the columns of a fitted encoder out of any table that has them, by name.
 
+use std::sync::Arc;
+
 use super::vocabulary::{Entry, Vocabulary};
 use super::{Encoder, UNSET, Values};
-use crate::DataError;
+use crate::known::KNOWN;
 use crate::table::{BadRow, Expected, Format, Header, Rows};
+use crate::{DataError, Selection};
 use dbso_common::text::listed;
 use dbso_network::Cells;
 use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
@@ -22,10 +25,16 @@ pub struct Decoder {
     /// A row in which no column is set.
     unset: Vec<f32>,
     missing: Vec<String>,
+    selection: Selection,
 }
 
 impl Decoder {
     pub fn new(encoder: &Encoder) -> Self {
+        Self::selecting(encoder, Selection::default())
+    }
+
+    /// With a `selection` over the one that the encoder remembers.
+    pub fn selecting(encoder: &Encoder, selection: Selection) -> Self {
         let categories = encoder.columns.iter().map(|column| match &column.values {
             Values::Number(_) => None,
             Values::Category(names) => Some(names),
@@ -35,8 +44,16 @@ impl Decoder {
             index.map_or(BLANK, |index| index as f32)
         });
         let names: Vec<_> = encoder.columns.iter().map(|column| column.name.clone()).collect();
+        let mut selection = selection.over(&encoder.conventions.selection);
+        selection.want_kind_of(&names);
+        let former_names = selection.renames().iter().map(|(old, _)| old.clone()).collect();
         Self {
-            expected: Expected { headerless: headerless_layouts(encoder, &names), names },
+            expected: Expected {
+                headerless: headerless_layouts(encoder, &names),
+                names,
+                former_names,
+            },
+            selection,
             unset: unset.collect(),
             vocabularies: categories
                 .map(|names| names.map(|names| Vocabulary::of(names)))
@@ -50,12 +67,28 @@ impl Decoder {
         &self.expected
     }
 
-    /// Checks that a table with this `header` has the encoder's columns.
-    pub fn check(&self, header: &Header) -> Result<(), DataError> {
-        self.sources(header).map(drop).map_err(|cause| DataError::in_file(&header.file, cause))
+    /// What to apply to a table's header and rows before they are checked and decoded.
+    pub fn selection(&self) -> &Selection {
+        &self.selection
     }
 
-    /// For each of the encoder's columns, its place in `header`. Only JSON may lack some.
+    /// Checks that a table that was opened with this `header` has the encoder's columns.
+    pub fn check(&self, header: &Arc<Header>) -> Result<(), DataError> {
+        let header = self.selection.header(header);
+        self.selection.check(&header)?;
+        let sources =
+            self.sources(&header).map_err(|cause| DataError::in_file(&header.file, cause))?;
+        let lacking =
+            self.expected.names.iter().zip(sources).filter(|(_, source)| source.is_none());
+        let lacking: Vec<_> = lacking.map(|(name, _)| name).collect();
+        if header.format != Format::Json && !lacking.is_empty() {
+            let (file, lacking) = (&header.file, listed(lacking));
+            tracing::warn!("{file} is from a version that lacks {lacking}, which count as blank");
+        }
+        Ok(())
+    }
+
+    /// For each of the encoder's columns, its place in `header`. Only JSON may lack any.
     fn sources(&self, header: &Header) -> Result<Vec<Option<usize>>, String> {
         let names = &self.expected.names;
         let mut sources: Vec<_> = names.iter().map(|name| header.find(name)).collect();
@@ -70,14 +103,23 @@ impl Decoder {
         if header.format == Format::Json || sources.iter().all(Option::is_some) {
             return Ok(sources);
         }
+        let layout = KNOWN.layout(|name| header.find(name).is_some());
+        let is_needed = |name: &&String| !layout.is_some_and(|layout| layout.optional.has(name));
+        let lacking = names.iter().zip(&sources).filter(|(_, source)| source.is_none());
+        let lacking: Vec<_> = lacking.map(|(name, _)| name).filter(is_needed).collect();
+        if lacking.is_empty() {
+            return Ok(sources);
+        }
         if !header.named {
             return Err("the rows have no header, but the model finds its columns by name; \
                         send the header too, as `tail -n +1 -F FILE` does"
                 .into());
         }
-        let lacking = names.iter().zip(&sources).filter(|(_, source)| source.is_none());
-        let lacking = listed(lacking.map(|(name, _)| name));
-        Err(format!("the header lacks columns that the model was trained on: {lacking}"))
+        Err(format!(
+            "the header lacks columns that the model was trained on: {}; \
+             if it has them under other names, use --rename OLD=NEW",
+            listed(lacking)
+        ))
     }
 
     /// The raw cells of `rows`, and the rows that cannot be read, in order.

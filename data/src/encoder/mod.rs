@@ -10,6 +10,7 @@ pub use crate::table::{UNSET, text_blanks};
 pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
 
+use crate::Selection;
 use crate::scale::Scale;
 use crate::table::limits::MOST_COLUMNS;
 use dbso_network::{Cells, Field, FieldKind, Layout};
@@ -82,6 +83,8 @@ pub(crate) struct Conventions {
     /// The features that the user vouched for with `--keep`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<String>,
+    #[serde(default, skip_serializing_if = "Selection::is_empty")]
+    pub selection: Selection,
 }
 
 /// Fitted on training rows and stored in the model.

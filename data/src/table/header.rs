@@ -7,7 +7,9 @@ use foldhash::{HashMap, HashSet};
 use super::dialect::Dialect;
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use super::number::Decimal;
-use dbso_common::text::{name_key, trimmed};
+use crate::DataError;
+use crate::known::column_key;
+use dbso_common::text::{listed, quoted, trimmed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -54,6 +56,8 @@ pub(crate) enum Declared {
 #[derive(Clone, Debug, Default)]
 pub struct Expected {
     pub names: Vec<String>,
+    /// Names that some of them may have before they are renamed.
+    pub former_names: Vec<String>,
     /// The ways, by preference, in which rows without a header may be laid out.
     pub headerless: Vec<Vec<String>>,
 }
@@ -99,7 +103,7 @@ impl Header {
                 *copy += 1;
                 name = format!("{base}.{copy}");
             }
-            by_key.entry(name_key(&name)).or_default().push(index);
+            by_key.entry(column_key(&name)).or_default().push(index);
             names.push(name);
             declared.push(kind);
         }
@@ -109,6 +113,25 @@ impl Header {
         };
         let file = file.to_owned();
         Ok(Self { file, format, dialect, named: true, declared, decimal, names, by_key })
+    }
+
+    /// A header of some of these `columns`, each given by its place and with a name.
+    pub(crate) fn with_columns(&self, columns: impl Iterator<Item = (usize, String)>) -> Self {
+        let declared = |column: usize, name: &String| match self.declared[column] {
+            Declared::Nameless if *name != self.names[column] => Declared::Nothing,
+            declared => declared,
+        };
+        let columns = columns.map(|(column, name)| (name.clone(), declared(column, &name)));
+        let header = Self::new(&self.file, self.format, self.dialect, columns.collect());
+        Self { named: self.named, ..header.expect("there are no more columns than before") }
+    }
+
+    /// Fails if there is no `column`, which an `option` names. JSON shows its keys only row by row.
+    pub fn require(&self, option: &str, column: &str) -> Result<(), DataError> {
+        if self.format == Format::Json || self.find_asked(column).is_some() {
+            return Ok(());
+        }
+        Err(DataError::in_file(&self.file, no_such_column(option, column, &self.names)))
     }
 
     pub fn names(&self) -> &[String] {
@@ -130,7 +153,7 @@ impl Header {
 
     /// The column with exactly this name, or else the only one that spells it another way.
     pub fn find(&self, name: &str) -> Option<usize> {
-        match self.by_key.get(&name_key(name))?[..] {
+        match self.by_key.get(&column_key(name))?[..] {
             [only] => Some(only),
             ref several => several.iter().copied().find(|&index| self.names[index] == name),
         }
@@ -150,6 +173,11 @@ pub(super) fn rows_in_block(width: usize) -> usize {
     // JSON shows its keys only row by row.
     const USUAL_KEYS: usize = 64;
     (CELLS / if width == 0 { USUAL_KEYS } else { width }).clamp(128, 4096)
+}
+
+pub(crate) fn no_such_column(option: &str, name: &str, columns: &[String]) -> String {
+    let name = quoted(name);
+    format!("{option} names {name}, but there is no such column among {}", listed(columns))
 }
 
 pub(super) fn positional_name(index: usize) -> String {

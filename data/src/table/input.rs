@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arrow_array::RecordBatchReader;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
 use super::batches::Batches;
-use super::tail::Tail;
 use crate::DataError;
 use dbso_common::text::printable;
 
@@ -18,7 +17,6 @@ pub(super) type Stream = Box<dyn Read + Send>;
 /// Where a table comes from, with the name that messages give it.
 pub struct Input {
     pub(super) name: String,
-    pub(super) followed: Option<PathBuf>,
     origin: Origin,
 }
 
@@ -43,35 +41,19 @@ impl Input {
         }
         let name = printable(&path.to_string_lossy()).into_owned();
         match File::open(path) {
-            Ok(file) => Ok(Self { name, followed: None, origin: Origin::File(file) }),
+            Ok(file) => Ok(Self { name, origin: Origin::File(file) }),
             Err(error) => Err(DataError(format!("cannot open {name}: {error}"))),
         }
     }
 
-    /// Opens a file to be read as it grows, and through its rotations. A pipe is simply read.
-    pub fn follow(path: &Path) -> Result<Self, DataError> {
-        if path.is_file() { Ok(Self::tail(path)) } else { Self::open(path) }
-    }
-
-    pub(super) fn tail(path: &Path) -> Self {
-        Self {
-            followed: Some(path.to_owned()),
-            ..Self::stream(&path.to_string_lossy(), Tail::new(path))
-        }
-    }
-
     pub fn stream(name: &str, bytes: impl Read + Send + 'static) -> Self {
-        Self {
-            name: printable(name).into_owned(),
-            followed: None,
-            origin: Origin::Stream(Box::new(bytes)),
-        }
+        Self { name: printable(name).into_owned(), origin: Origin::Stream(Box::new(bytes)) }
     }
 
     /// A table in memory, as a stream of Arrow record batches.
     pub fn batches(name: &str, batches: impl RecordBatchReader + Send + 'static) -> Self {
         let origin = Origin::Batches(Box::new(batches));
-        Self { name: printable(name).into_owned(), followed: None, origin }
+        Self { name: printable(name).into_owned(), origin }
     }
 
     /// Tells the content by its first bytes, so that a file's name does not matter.

@@ -15,6 +15,7 @@ mod columns;
 mod delimited;
 mod dialect;
 mod digits;
+mod follow;
 mod header;
 mod input;
 mod json;
@@ -26,22 +27,25 @@ mod number_columns;
 mod parquet;
 mod repeat;
 mod rows;
+mod sequence;
 mod sniff;
 mod spans;
-mod tail;
+mod subset;
 mod text_reader;
 mod zeek;
 
-use std::path::PathBuf;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use blanks::{UNSET, text_blanks};
 pub use block::{Block, Pace};
-pub(crate) use header::Declared;
+pub use follow::Lost;
+pub(crate) use header::{Declared, no_such_column};
 pub use header::{Expected, Format, Header};
 pub use input::Input;
 pub(crate) use number_columns::Problem;
 pub use rows::{BadRow, Rows};
+pub use sequence::{Event, Inputs, Place, Sequence};
 
 use self::batches::BatchReader;
 use self::block::Body;
@@ -51,7 +55,8 @@ use crate::DataError;
 
 pub struct TableReader {
     reader: Reader,
-    followed: Option<PathBuf>,
+    /// Rows that have been looked at, but not given out.
+    ahead: VecDeque<Rows>,
 }
 
 enum Reader {
@@ -63,7 +68,6 @@ impl TableReader {
     /// Reads `input` up to its first row.
     pub fn open(input: Input, expected: &Expected, pace: Pace) -> Result<Self, DataError> {
         let file = input.name.clone();
-        let followed = input.followed.clone();
         let reader = match input.content()? {
             Content::Text(text) => Reader::Text(TextReader::open(file, text, expected, pace)?),
             Content::Parquet(data) => Reader::Batches(parquet::open(&file, data)?),
@@ -71,7 +75,7 @@ impl TableReader {
                 Reader::Batches(BatchReader::open(&file, Format::Arrow, batches)?)
             }
         };
-        Ok(Self { reader, followed })
+        Ok(Self { reader, ahead: VecDeque::new() })
     }
 
     /// The header in force. That of JSON has no columns: each block has the keys of its own rows.
@@ -90,21 +94,47 @@ impl TableReader {
         }
     }
 
-    /// The next rows, or `None` at the end. A followed file has no end.
-    pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
-        let reader = match &mut self.reader {
-            Reader::Text(reader) => reader,
-            Reader::Batches(reader) => return Ok(reader.next_rows()?.map(Body::Split).map(Block)),
-        };
-        loop {
-            let block = reader.next_block()?;
-            let (None, Some(path)) = (&block, &self.followed) else { return Ok(block) };
-            let next = Input::tail(path);
-            tracing::info!("{} was rotated; going on with the new file", next.name);
-            // The header stays in force, as the new file need not repeat it.
-            if let Content::Text(text) = next.content()? {
-                reader.continue_with(text);
-            }
+    /// Shows `wants_more` the coming rows for as long as it does, and still gives them out later.
+    pub(crate) fn look_ahead(
+        &mut self,
+        mut wants_more: impl FnMut(&Rows) -> bool,
+    ) -> Result<(), DataError> {
+        while self.ahead.back().is_none_or(&mut wants_more)
+            && let Some(block) = self.read_block()?
+        {
+            self.ahead.push_back(block.split());
         }
+        Ok(())
+    }
+
+    /// The next rows, or `None` at the end.
+    pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
+        match self.ahead.pop_front() {
+            Some(rows) => Ok(Some(Block(Body::Split(rows)))),
+            None => self.read_block(),
+        }
+    }
+
+    fn read_block(&mut self) -> Result<Option<Block>, DataError> {
+        match &mut self.reader {
+            Reader::Text(reader) => reader.next_block(),
+            Reader::Batches(reader) => Ok(reader.next_rows()?.map(Body::Split).map(Block)),
+        }
+    }
+
+    /// The text of the heading in force.
+    pub(super) fn heading(&self) -> String {
+        match &self.reader {
+            Reader::Text(reader) => String::from_utf8_lossy(reader.heading()).into_owned(),
+            Reader::Batches(_) => String::new(),
+        }
+    }
+
+    /// Goes on with the text of a rotated log's next file, which need not repeat the header.
+    pub(super) fn continue_with(&mut self, input: Input) -> Result<(), DataError> {
+        if let (Reader::Text(reader), Content::Text(text)) = (&mut self.reader, input.content()?) {
+            reader.continue_with(text);
+        }
+        Ok(())
     }
 }

@@ -66,6 +66,9 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         return u64::from_str_radix(digits, 16).map_or(Reading::Word, |n| Reading::of(n as f64));
     }
+    if let Some(value) = abbreviated(text) {
+        return Reading::of(value);
+    }
     let (own, other) = match decimal {
         Decimal::Plain => return text.parse().map_or(Reading::Word, Reading::of),
         Decimal::Comma => (',', '.'),
@@ -84,6 +87,17 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
         }
         _ => Reading::Ambiguous,
     }
+}
+
+/// A large count as nfdump prints it, such as `1.2 M`.
+fn abbreviated(text: &str) -> Option<f64> {
+    let exponent = match text.as_bytes() {
+        [.., b'.', b'0'..=b'9', b' ', b'M'] => 6,
+        [.., b'.', b'0'..=b'9', b' ', b'G'] => 9,
+        [.., b'.', b'0'..=b'9', b' ', b'T'] => 12,
+        _ => return None,
+    };
+    format!("{}e{exponent}", &text[..text.len() - 2]).parse().ok()
 }
 
 /// Whether `cell` is a number in any style.
@@ -158,6 +172,7 @@ mod tests {
             ("1.234", Unknown, Ambiguous),
             ("123456789", Unknown, Number(123_456_789.0)),
             ("12 34", Point, Word),
+            ("   1.2 M", Point, Number(1_200_000.0)),
             ("０．４５", Point, Number(0.45)),
             ("0x1f", Point, Number(31.0)),
             ("Infinity", Comma, Number(f64::INFINITY)),

@@ -10,7 +10,7 @@ use super::header::{Declared, Expected, Format, Header, Heading, Sample, positio
 use super::limits::{MOST_COLUMNS, too_many_columns};
 use super::lines::Framing;
 use super::number::{self, Decimal, Reading, is_number};
-use crate::known::KNOWN;
+use crate::known::{KNOWN, column_key};
 use dbso_common::text::name_key;
 
 /// By preference. Commas come last because they are also found inside numbers.
@@ -86,7 +86,12 @@ impl Candidate {
     /// The row that names the columns, if one does.
     fn header_row(&self) -> Option<usize> {
         let is_full = |row: &Row| row.filled().count() > 2.min(self.width - 1);
-        let is_data = |row: &Row| row.has_number() && is_full(row) && row.cells.len() == self.width;
+        let is_data = |row: &Row| {
+            row.has_number()
+                && is_full(row)
+                && row.cells.len() == self.width
+                && !row.counts_columns()
+        };
         let Some(first_data) = self.rows.iter().position(is_data) else {
             let first = self.rows.iter().position(is_full)?;
             let recurs = |row: &Row| {
@@ -180,11 +185,17 @@ pub(super) fn heading(
         }
         _ => SEPARATORS.iter().map(|&separator| Candidate::new(sample, 0, separator)).collect(),
     };
-    let wanted: HashSet<String> = expected.names.iter().map(|name| name_key(name)).collect();
+    let wanted: HashSet<String> = expected.names.iter().map(|name| column_key(name)).collect();
     let all_rows = || {
         candidates.iter().flat_map(|candidate| candidate.rows.iter().map(move |r| (candidate, r)))
     };
-    let matches = |row: &Row| row.filled().filter(|cell| wanted.contains(&name_key(cell))).count();
+    let former: HashSet<String> =
+        expected.former_names.iter().map(|name| column_key(name)).collect();
+    let is_wanted = |key: String| wanted.contains(&key) || former.contains(&key);
+    let is_named = |cell: &&String| !is_number(cell) || wanted.contains(&column_key(cell));
+    let matches = |row: &Row| {
+        row.filled().filter(|cell| is_wanted(column_key(cell))).filter(is_named).count()
+    };
     if !wanted.is_empty()
         && let Some((candidate, row)) = all_rows()
             .filter(|(_, row)| 2 * matches(row) > wanted.len())

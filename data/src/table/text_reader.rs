@@ -28,6 +28,8 @@ struct Cursor {
     newline: u8,
     /// The number of the next line.
     line: u64,
+    /// The text of the latest heading.
+    heading: Vec<u8>,
 }
 
 pub(super) struct TextReader {
@@ -89,6 +91,7 @@ impl Cursor {
                 let above = Sample { text: &text[..length], ..sample }.lines();
                 let above = above.take(MOST_TITLE_LINES).map(|(line, _)| line.to_vec()).collect();
                 self.line += memchr_iter(self.newline, &text[..length]).count() as u64;
+                self.heading = text[..length].to_vec();
                 self.buffer.consume(length);
                 return Ok((header, above));
             }
@@ -137,7 +140,13 @@ impl TextReader {
         expected: &Expected,
         pace: Pace,
     ) -> Result<Self, DataError> {
-        let mut cursor = Cursor { file, buffer: Buffer::new(stream), newline: b'\n', line: 1 };
+        let mut cursor = Cursor {
+            file,
+            buffer: Buffer::new(stream),
+            newline: b'\n',
+            line: 1,
+            heading: Vec::new(),
+        };
         let (header, above) = cursor.heading(|sample| first_heading(sample, expected, pace))?;
         if header.format == Format::Delimited && above.len() > 1 {
             tracing::info!(
@@ -149,6 +158,10 @@ impl TextReader {
         let repeats = Repeats::new(&header, above);
         let (header, asides) = (Arc::new(header), Asides::default());
         Ok(Self { cursor, pace, header, repeats, asides, parts: 1, skipping: false })
+    }
+
+    pub fn heading(&self) -> &[u8] {
+        &self.cursor.heading
     }
 
     pub fn continue_with(&mut self, stream: Stream) {

@@ -49,9 +49,9 @@ fn codes_are_categories_and_what_tells_the_row_is_left_out() {
             "",
         ),
         (
-            "event_type=flow;flow.pkts_toserver;flow.alerted;tcp.tcp_flags=02|16;host=a",
+            "flow_id;event_type=flow;flow.pkts_toserver;flow.alerted;tcp.tcp_flags=02|16;host=a",
             "flow.pkts_toserver",
-            "event_type tcp.tcp_flags",
+            "tcp.tcp_flags",
         ),
     ] {
         let found = inspected(export(columns), "");
@@ -75,4 +75,24 @@ fn a_layout_knows_its_own_labels() {
         let found = inspected(export(columns), "");
         assert_eq!((found.normal, found.attacks, found.unlabelled), expected, "{columns}");
     }
+}
+
+#[test]
+fn one_model_reads_every_version_of_cicflowmeter() {
+    let version = |names: &str| {
+        export(&format!("Flow Duration;Flow IAT Mean;Fwd IAT Mean;{names};Label=BENIGN|DoS"))
+    };
+    let older = version("Total Fwd Packets;CWE Flag Count;Destination Port");
+    let encoder = train(version("Total Fwd Packet;CWR Flag Count;Dst Port")).encoder;
+    assert_eq!(
+        read(version("Tot Fwd Pkts;CWE Flag Count;Dst Port"), &encoder),
+        read(&older, &encoder)
+    );
+    let encoder = train(version("Total Fwd Packet;Fwd RST Flags")).encoder;
+    assert!(try_read(&older, &encoder).unwrap().cells.values().iter().any(|cell| cell.is_nan()));
+}
+
+#[test]
+fn a_row_of_column_numbers_may_stand_above_the_header() {
+    assert!(essence(&train(format!("0,1,2,3\n{}", flows()))) == essence(&train(flows())));
 }

@@ -8,6 +8,7 @@ mod limits;
 mod memory;
 mod parquet_files;
 mod properties;
+mod selecting;
 mod splitting;
 mod spreadsheets;
 mod support;

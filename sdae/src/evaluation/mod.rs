@@ -1,15 +1,18 @@
 //! How a model does on labelled rows, as they are and under faults.
 
 mod faults;
+mod incidents;
 mod text;
 
 use dbso_data::{LabelledRows, UNLABELLED};
 use serde::{Deserialize, Serialize};
 
 pub use faults::{Bench, Fault};
+pub use incidents::IncidentFigures;
 pub use text::percent;
 
 use crate::Model;
+use crate::evidence::Weights;
 use crate::metrics::{AlertCounts, Confusion, Count, Rates, roc_auc};
 use dbso_network::kernels::InstructionSetError;
 
@@ -47,6 +50,9 @@ pub struct Evaluation {
     pub false_alarms: Option<f64>,
     pub threshold: f32,
     pub window: usize,
+    /// With the rows taken in order. Run folders from before there were incidents have zeros.
+    #[serde(default)]
+    pub incidents: IncidentFigures,
     /// Most rows first.
     pub attack_types: Vec<TypeFigures>,
     pub faults: Vec<FaultFigures>,
@@ -123,6 +129,12 @@ impl Bench<'_> {
             false_alarms: model.false_alarms(),
             threshold: model.threshold(),
             window: model.window(),
+            incidents: IncidentFigures::of(
+                &rows.classes,
+                &scores,
+                model.threshold(),
+                &Weights::of(model),
+            ),
             attack_types,
             faults: faults.collect(),
         }

@@ -48,6 +48,7 @@ impl fmt::Display for Evaluation {
         ] {
             writeln!(f, "{name:<20}{value:>8}")?;
         }
+        write!(f, "{}", self.incidents)?;
 
         if !self.attack_types.is_empty() {
             writeln!(f, "\n{:>9}{:>10}  attack type", "rows", "caught")?;

@@ -10,11 +10,11 @@ use dbso_data::{Column, Values};
 use dbso_network::Cells;
 use dbso_network::cells::UNKNOWN_CATEGORY;
 
-use super::records::Verdict;
+use super::verdicts::Verdict;
 use crate::{Model, Source};
 
-const STRETCH: usize = 1000;
-/// The last stretch of an input is judged if it has this many rows.
+const STRETCH: u64 = 1000;
+/// A stretch with fewer rows than this that count is judged with the next, or not at all.
 const LEAST_ROWS: u32 = 100;
 /// The columns that a warning names for each kind of drift.
 const MOST_NAMED: usize = 8;
@@ -23,6 +23,9 @@ const MOST_NAMED: usize = 8;
 #[derive(Clone)]
 pub(super) struct DriftCounts {
     length: usize,
+    /// The numbers of its first and last row.
+    first: u64,
+    last: u64,
     /// The rows that could be read.
     rows: u32,
     alerts: u32,
@@ -37,17 +40,28 @@ impl DriftCounts {
     fn new(width: usize) -> Self {
         let zeros = vec![0; width];
         let (blanks, unknown) = (zeros.clone(), zeros.clone());
-        Self { length: 0, rows: 0, alerts: 0, guard_alerts: 0, blanks, unknown, led: zeros }
+        Self {
+            length: 0,
+            first: u64::MAX,
+            last: 0,
+            rows: 0,
+            alerts: 0,
+            guard_alerts: 0,
+            blanks,
+            unknown,
+            led: zeros,
+        }
     }
 
-    /// A tally for each stretch that a block of raw `cells` reaches into.
-    pub fn of_cells(cells: &Cells, bad_rows: &[BadRow], rows_before: u64) -> Vec<Self> {
+    /// A tally for each stretch that a block of raw `cells`, with these row `numbers`, reaches into.
+    pub fn of_cells(cells: &Cells, bad_rows: &[BadRow], numbers: &[u64]) -> Vec<Self> {
         let mut bad_rows = bad_rows.iter().peekable();
         let (mut tallies, mut start) = (Vec::new(), 0);
-        while start < cells.rows() {
-            let done = (rows_before + start as u64) % STRETCH as u64;
-            let length = (STRETCH - done as usize).min(cells.rows() - start);
-            let mut tally = Self { length, ..Self::new(cells.width()) };
+        while let Some(&first) = numbers.get(start) {
+            let end = first.next_multiple_of(STRETCH);
+            let length = numbers[start..].partition_point(|&number| number <= end);
+            let last = numbers[start + length - 1];
+            let mut tally = Self { length, first, last, ..Self::new(cells.width()) };
             for row in start..start + length {
                 if bad_rows.next_if(|bad| bad.row == row).is_none() {
                     tally.add_row(cells.row(row));
@@ -68,7 +82,7 @@ impl DriftCounts {
     }
 
     /// Adds the `verdicts` of the block that the `tallies` are of.
-    pub fn add_alerts(tallies: &mut [Self], verdicts: &[Verdict<'_>]) {
+    pub fn add_alerts(tallies: &mut [Self], verdicts: &[Verdict]) {
         let mut verdicts = verdicts.iter();
         for tally in tallies {
             for verdict in verdicts.by_ref().take(tally.length) {
@@ -81,7 +95,8 @@ impl DriftCounts {
     }
 
     fn merge(&mut self, other: &Self) {
-        self.length += other.length;
+        self.first = self.first.min(other.first);
+        self.last = other.last;
         self.rows += other.rows;
         self.alerts += other.alerts;
         self.guard_alerts += other.guard_alerts;
@@ -171,7 +186,6 @@ type Check = fn(&DriftCounts, &Model) -> Option<String>;
 /// Warns once of each kind of drift.
 pub(super) struct Drift {
     stretch: DriftCounts,
-    rows_before: u64,
     /// The checks that have not warned yet.
     checks: Vec<Check>,
 }
@@ -180,12 +194,18 @@ impl Drift {
     pub fn new(model: &Model) -> Self {
         let checks: Vec<Check> =
             vec![DriftCounts::missing_cells, DriftCounts::unknown_categories, DriftCounts::alerts];
-        Self { stretch: DriftCounts::new(model.encoder().columns().len()), rows_before: 0, checks }
+        Self { stretch: DriftCounts::new(model.encoder().columns().len()), checks }
     }
 
     pub fn add(&mut self, tally: DriftCounts, model: &Model) {
+        // The last row of a stretch may have been skipped.
+        if tally.first > self.stretch.last.next_multiple_of(STRETCH)
+            && self.stretch.rows >= LEAST_ROWS
+        {
+            self.end_stretch(model);
+        }
         self.stretch.merge(&tally);
-        if self.stretch.length == STRETCH {
+        if tally.last.is_multiple_of(STRETCH) && self.stretch.rows >= LEAST_ROWS {
             self.end_stretch(model);
         }
     }
@@ -193,19 +213,14 @@ impl Drift {
     pub fn end_stretch(&mut self, model: &Model) {
         let next = DriftCounts::new(self.stretch.led.len());
         let stretch = std::mem::replace(&mut self.stretch, next);
-        let first = self.rows_before + 1;
-        self.rows_before += stretch.length as u64;
+        let DriftCounts { first, last, .. } = stretch;
         let mut findings = Vec::new();
         if stretch.rows >= LEAST_ROWS {
             self.checks
                 .retain(|check| check(&stretch, model).map(|found| findings.push(found)).is_none());
         }
         if !findings.is_empty() {
-            tracing::warn!(
-                "drift in rows {first} to {}: {}",
-                self.rows_before,
-                findings.join("; ")
-            );
+            tracing::warn!("drift in rows {first} to {last}: {}", findings.join("; "));
         }
     }
 }

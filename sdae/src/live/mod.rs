@@ -13,20 +13,37 @@
 //! ```
 
 mod drift;
+mod ecs;
+mod grouping;
+mod incident_records;
+mod incidents;
+mod mute;
+mod output;
 mod pipeline;
 mod records;
+mod state;
+mod time;
+mod verdicts;
 
 use std::io::{self, Write};
 use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::{fmt, iter, thread};
+use std::{iter, thread};
 
-use dbso_data::table::{Input, Pace, TableReader};
-use dbso_data::{DataError, Decoder};
+use dbso_common::text::hex;
+use dbso_data::table::{Inputs, Lost, Sequence};
+use dbso_data::{DataError, Decoder, Selection};
+use sha2::{Digest, Sha256};
 
-use self::drift::Drift;
-use self::pipeline::{Judged, Pipeline};
+pub use self::verdicts::Summary;
+
+use self::mute::MuteFile;
+use self::output::Output;
+use self::pipeline::Pipeline;
 use self::records::Records;
+use self::state::State;
 use crate::{InstructionSetError, Model, instruction_set};
 
 /// One thread at a time reads, and it cannot feed more than about this many.
@@ -38,17 +55,39 @@ pub enum Format {
     #[default]
     Csv,
     JsonLines,
+    /// JSON Lines in the Elastic Common Schema.
+    Ecs,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub format: Format,
-    /// Leave out the rows whose verdict is `normal`.
+    /// Leave out the rows whose verdict is `normal` or `muted`.
     pub alerts_only: bool,
     /// Input columns to copy into the output.
     pub carry: Vec<String>,
     /// By default one for each usable core.
     pub threads: Option<NonZero<usize>>,
+    /// Rows to pick and columns to rename, beyond what the model remembers.
+    pub selection: Selection,
+    /// Write records of incidents in place of those of rows.
+    pub incidents: bool,
+    /// The columns whose values keep incidents apart.
+    pub by: Vec<String>,
+    /// A file of rules for alerts that are known to be harmless.
+    pub mute: Option<PathBuf>,
+    /// A file that lets a later run go on where this one stops.
+    pub state: Option<PathBuf>,
+    /// The file that the model is from, whose hash then stands for it.
+    pub model_file: Option<PathBuf>,
+}
+
+impl Options {
+    /// The columns that records carry, which include those that tell incidents apart.
+    fn carried(&self) -> Vec<String> {
+        let keys = self.by.iter().filter(|column| !self.carry.contains(column));
+        keys.chain(&self.carry).cloned().collect()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,23 +98,10 @@ pub enum LiveError {
     Output(#[from] io::Error),
     #[error(transparent)]
     InstructionSet(#[from] InstructionSetError),
-}
-
-/// How many rows got each verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    pub normal: u64,
-    pub attacks: u64,
-    /// Rows that could not be read.
-    pub errors: u64,
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { normal, attacks, errors } = self;
-        let rows = normal + attacks + errors;
-        write!(f, "{rows} rows: {normal} normal, {attacks} attacks, {errors} errors")
-    }
+    #[error("{0}")]
+    State(String),
+    #[error("{0}")]
+    Mute(String),
 }
 
 /// A model, set up for one stream.
@@ -85,20 +111,32 @@ pub struct Detection {
     progress: Progress,
 }
 
-/// Tells another thread how far a [`Detection`] has come.
+/// Tells another thread how far a [`Detection`] has come, and lets it stop that.
 #[derive(Clone, Default)]
-pub struct Progress(Arc<Mutex<Summary>>);
+pub struct Progress {
+    summary: Arc<Mutex<Summary>>,
+    lost: Arc<Mutex<Lost>>,
+    stop: Arc<AtomicBool>,
+}
 
 impl Progress {
+    /// Counts only rows whose records have been written.
     pub fn summary(&self) -> Summary {
-        *self.0.lock().expect("counting does not panic")
+        let lost = *self.lost.lock().expect(NO_PANIC);
+        Summary { lost, ..*self.summary.lock().expect(NO_PANIC) }
+    }
+
+    /// Makes [`Detection::run`] return once the records that it is writing are out.
+    pub fn stop(&self) {
+        self.stop.store(true, Ordering::Relaxed);
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     fn add(&self, more: Summary) {
-        let mut summary = self.0.lock().expect("counting does not panic");
-        summary.normal += more.normal;
-        summary.attacks += more.attacks;
-        summary.errors += more.errors;
+        self.summary.lock().expect(NO_PANIC).add(more);
     }
 }
 
@@ -111,40 +149,52 @@ impl Detection {
         self.progress.clone()
     }
 
-    /// Writes a record to `out` for each row of `input`, until that ends or `out` fails.
-    pub fn run(self, input: Input, mut out: impl Write) -> Result<Summary, LiveError> {
+    /// Writes records to `out` for the rows of `inputs`, until those end, `out` fails or it is stopped.
+    pub fn run(self, inputs: impl Into<Inputs>, out: impl Write) -> Result<Summary, LiveError> {
         let Self { model, options, progress } = self;
-        let decoder = Decoder::new(model.encoder());
-        let reader = TableReader::open(input, decoder.expected(), Pace::Live)?;
-        decoder.check(reader.header())?;
-        let records = Records::new(&model, &options, reader.header())?;
-        out.write_all(&records.header())?;
-        out.flush()?;
-        keep_freed_memory();
-        let (pipeline, promises) = Pipeline::new(model, decoder, records, reader);
-        let (pipeline, set) = (Arc::new(pipeline), instruction_set()?);
-        let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-        // If the output fails, they are not joined: one may be waiting for input forever.
-        let threads: Vec<_> =
-            iter::repeat_n(pipeline.clone(), options.threads.map_or_else(cores, NonZero::get))
-                .map(|pipeline| thread::spawn(move || pipeline.work(set)))
-                .collect();
-
-        let mut drift = Drift::new(&pipeline.model);
-        for promise in promises {
-            // The rows before an input fails are still judged for drift.
-            let result = promise.inspect_err(|_| drift.end_stretch(&pipeline.model))?;
-            let Judged { text, summary, tallies } = result.recv().expect(NO_PANIC);
-            // Counted first, so that a summary on a signal covers all that a reader has seen.
-            progress.add(summary);
-            out.write_all(&text)?;
-            out.flush()?;
-            tallies.into_iter().for_each(|tally| drift.add(tally, &pipeline.model));
+        let set = instruction_set()?;
+        let mute = options.mute.as_deref().map(MuteFile::open).transpose()?;
+        let sha256 = sha256_of(&model, &options);
+        let mut state = match &options.state {
+            Some(path) => State::load(path, &model, &sha256)?,
+            None => State::new(&model, &sha256),
+        };
+        let decoder = Decoder::selecting(model.encoder(), options.selection.clone());
+        let place = options.state.is_some().then(|| state.position.place.clone());
+        let expected = decoder.expected().clone();
+        let sequence = Sequence::new(inputs.into(), expected, place, progress.lost.clone())?;
+        if let Some(path) = &options.state {
+            // The ids must be settled before the first record has one.
+            state.position.place = sequence.place();
+            state.save(path)?;
         }
-        threads.into_iter().for_each(|thread| thread.join().expect(NO_PANIC));
-        drift.end_stretch(&pipeline.model);
+        let stream = options.state.is_some().then_some(state.stream.as_str());
+        let records = Records::new(&model, &options, &sha256, stream);
+        let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+        let threads = options.threads.map_or_else(cores, NonZero::get);
+        let mut pipeline = Pipeline::new(model, options, decoder, records);
+        let promises = pipeline.feed(sequence, mute, &state);
+        let pipeline = Arc::new(pipeline);
+        keep_freed_memory();
+        let threads: Vec<_> = iter::repeat_n(pipeline.clone(), threads)
+            .map(|pipeline| thread::spawn(move || pipeline.work(set)))
+            .collect();
+        // Until the input has ended, a thread may be waiting for it forever.
+        if Output::new(&pipeline, &progress, state, out).run(&promises)? {
+            threads.into_iter().for_each(|thread| thread.join().expect(NO_PANIC));
+        }
         Ok(progress.summary())
     }
+}
+
+/// The model's hash, if a record or the state needs it.
+fn sha256_of(model: &Model, options: &Options) -> String {
+    if options.format != Format::Ecs && options.state.is_none() {
+        return String::new();
+    }
+    let file = options.model_file.as_ref().filter(|path| path.is_file());
+    let bytes = file.and_then(|path| std::fs::read(path).ok()).unwrap_or_else(|| model.to_bytes());
+    hex(&Sha256::digest(bytes))
 }
 
 /// glibc hands freed memory back to the system, so each block would fault its pages in again, which

@@ -3,93 +3,175 @@
 //! Each thread reads a block and sees it through, so the block stays in that core's cache. It then
 //! goes on without waiting for earlier blocks: threads that wake each other end up on one core.
 
-use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
 
-use dbso_data::table::{BadRow, Block, TableReader};
-use dbso_data::{DataError, Decoder};
+use dbso_data::table::{BadRow, Block, Event, Header, Sequence};
+use dbso_data::{Decoder, Selected};
 
-use super::Summary;
 use super::drift::DriftCounts;
-use super::records::{Records, Verdict};
+use super::mute::{self, MuteFile, MutedCounts, Rule};
+use super::records::Records;
+use super::state::{Position, Recent, State};
+use super::verdicts::{Summary, Verdict, Verdicts};
+use super::{LiveError, Options};
 use crate::{Assessment, Detector, Model, Smoother};
 use dbso_network::kernels::InstructionSet;
 
 /// Blocks that may be ahead of the output, which bounds memory when that is slow.
 const MOST_AHEAD: usize = 64;
+/// The same if each still has its rows, as incidents need.
+const MOST_AHEAD_WITH_ROWS: usize = 16;
 
 /// What became of one block.
 pub(super) struct Judged {
+    /// Its records, unless they are those of incidents, for which it keeps the verdicts.
     pub text: Vec<u8>,
+    pub verdicts: Option<Verdicts>,
     pub summary: Summary,
+    pub muted: MutedCounts,
     pub tallies: Vec<DriftCounts>,
+    /// As the block leaves it, if that is to be saved.
+    pub recent: Option<Recent>,
 }
 
-/// For each block in order, where its result will arrive.
-pub(super) type Promise = Result<Receiver<Judged>, DataError>;
+/// What the output gets, in the order of the input.
+pub(super) enum Promise {
+    /// An input has the columns that are needed.
+    Opened,
+    /// Where a block's result will arrive, and the position after it.
+    Block(Receiver<Judged>, Position),
+    Moved(Position),
+    Failed(LiveError),
+}
 
-/// One block's turn with the smoother. Dropping it calls off all later turns.
-struct Turn(Receiver<Smoother>, SyncSender<Smoother>);
+/// One block's turn with what the rows before it have left. Dropping it calls off all later turns.
+struct Turn(Receiver<Recent>, SyncSender<Recent>);
 
 impl Turn {
-    /// Waits for the smoother, and passes it on after `work`. `None` if an earlier turn failed.
-    fn take(self, work: impl FnOnce(&mut Smoother)) -> Option<()> {
-        let mut smoother = self.0.recv().ok()?;
-        work(&mut smoother);
-        drop(self.1.send(smoother));
-        Some(())
+    /// Waits for the turn, and passes it on after `work`. `None` if an earlier turn failed.
+    fn take<T>(self, work: impl FnOnce(&mut Recent) -> T) -> Option<T> {
+        let mut recent = self.0.recv().ok()?;
+        let made = work(&mut recent);
+        drop(self.1.send(recent));
+        Some(made)
     }
 }
 
 struct Feed {
-    reader: TableReader,
+    sequence: Sequence,
+    mute: Option<MuteFile>,
+    /// That with which the latest input was opened.
+    header: Option<Arc<Header>>,
     rows: u64,
-    /// Where the latest block will leave the smoother.
-    smoother: Receiver<Smoother>,
+    /// Where the latest block will leave its turn.
+    recent: Receiver<Recent>,
     promises: SyncSender<Promise>,
 }
 
 struct Job {
     block: Block,
+    /// The rows at its start that are not new, and the stream's rows before the first that is.
+    done: usize,
     rows_before: u64,
+    rules: Arc<[Rule]>,
     turn: Turn,
     result: SyncSender<Judged>,
 }
 
-impl Feed {
-    /// `None` once the input has ended or failed, or nobody wants the results.
-    fn next_job(&mut self) -> Option<Job> {
-        let read = self.reader.next_block();
-        let block = read.map_err(|error| self.promises.send(Err(error))).ok()??;
-        let ((result, promise), (pass_on, smoother)) = (sync_channel(1), sync_channel(1));
-        self.promises.send(Ok(promise)).ok()?;
-        let turn = Turn(std::mem::replace(&mut self.smoother, smoother), pass_on);
-        let rows_before = self.rows;
-        self.rows += block.rows() as u64;
-        Some(Job { block, rows_before, turn, result })
-    }
-}
-
 pub(super) struct Pipeline {
     pub model: Model,
-    decoder: Decoder,
-    records: Records,
+    pub options: Options,
+    pub records: Records,
+    pub decoder: Decoder,
     /// `None` once it has no more jobs.
     feed: Mutex<Option<Feed>>,
 }
 
+impl Feed {
+    /// `None` once the input has ended or failed, or nobody wants the results.
+    fn next_job(&mut self, pipeline: &Pipeline) -> Option<Job> {
+        loop {
+            let (promise, job) = match self.next_promise(pipeline) {
+                Ok(next) => next?,
+                Err(error) => {
+                    drop(self.promises.send(Promise::Failed(error)));
+                    return None;
+                }
+            };
+            self.promises.send(promise).ok()?;
+            if job.is_some() {
+                return job;
+            }
+        }
+    }
+
+    fn next_promise(
+        &mut self,
+        pipeline: &Pipeline,
+    ) -> Result<Option<(Promise, Option<Job>)>, LiveError> {
+        let Some(event) = self.sequence.next_event()? else { return Ok(None) };
+        Ok(Some(match event {
+            Event::Opened(header) => {
+                self.admit(&header, pipeline)?;
+                (Promise::Opened, None)
+            }
+            Event::Passed(rows) => {
+                self.rows += rows;
+                (Promise::Moved(self.position()), None)
+            }
+            Event::Rows { block, done } => {
+                let (result, promise) = sync_channel(1);
+                let (pass_on, recent) = sync_channel(1);
+                let turn = Turn(std::mem::replace(&mut self.recent, recent), pass_on);
+                let rules = self.mute.as_mut().zip(self.header.as_ref());
+                let rules = rules.map(|(file, header)| file.rules(header)).unwrap_or_default();
+                let rows_before = self.rows;
+                self.rows += (block.rows() - done) as u64;
+                let job = Job { block, done, rows_before, rules, turn, result };
+                (Promise::Block(promise, self.position()), Some(job))
+            }
+        }))
+    }
+
+    fn position(&self) -> Position {
+        Position { rows: self.rows, place: self.sequence.place() }
+    }
+
+    /// Checks that an input has every column that the model and the options name.
+    fn admit(&mut self, header: &Arc<Header>, pipeline: &Pipeline) -> Result<(), LiveError> {
+        pipeline.decoder.check(header)?;
+        let header = pipeline.decoder.selection().header(header);
+        for (option, columns) in
+            [("--carry", &pipeline.options.carry), ("--by", &pipeline.options.by)]
+        {
+            columns.iter().try_for_each(|column| header.require(option, column))?;
+        }
+        self.mute.iter().try_for_each(|file| file.check(&header))?;
+        self.header = Some(header);
+        Ok(())
+    }
+}
+
 impl Pipeline {
-    /// The promises end when the input does.
-    pub fn new(
-        model: Model,
-        decoder: Decoder,
-        records: Records,
-        reader: TableReader,
-    ) -> (Self, Receiver<Promise>) {
-        let ((first, smoother), (promises, output)) = (sync_channel(1), sync_channel(MOST_AHEAD));
-        first.send(model.smoother()).expect("the receiver is here");
-        let feed = Mutex::new(Some(Feed { reader, rows: 0, smoother, promises }));
-        (Self { model, decoder, records, feed }, output)
+    pub fn new(model: Model, options: Options, decoder: Decoder, records: Records) -> Self {
+        Self { model, options, decoder, records, feed: Mutex::default() }
+    }
+
+    /// Gives it the rows that follow `state`. The promises end when those do.
+    pub fn feed(
+        &mut self,
+        sequence: Sequence,
+        mute: Option<MuteFile>,
+        state: &State,
+    ) -> Receiver<Promise> {
+        let (first, recent) = sync_channel(1);
+        first.send(state.recent.clone()).expect("the receiver is here");
+        let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
+        let (promises, output) = sync_channel(ahead);
+        let rows = state.position.rows;
+        self.feed = Mutex::new(Some(Feed { sequence, mute, header: None, rows, recent, promises }));
+        output
     }
 
     /// Works until the stream is over.
@@ -101,60 +183,59 @@ impl Pipeline {
     fn next_job(&self) -> Option<Job> {
         let mut slot = self.feed.lock().ok()?;
         let mut feed = slot.take()?;
-        let job = feed.next_job()?;
+        let job = feed.next_job(self)?;
         *slot = Some(feed);
         Some(job)
     }
 
     fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
-        let Job { block, rows_before, turn, result } = job;
-        let rows = block.split();
+        let Job { block, done, rows_before, rules, turn, result } = job;
+        let new_rows = block.rows() - done;
+        let Selected { rows, places } = self.decoder.selection().apply(block.split(), done);
+        let numbers: Vec<_> =
+            places.iter().map(|place| rows_before + (place - done) as u64 + 1).collect();
         let (mut cells, bad_rows) = self.decoder.decode(&rows);
-        let mut tallies = DriftCounts::of_cells(&cells, &bad_rows, rows_before);
+        let mut tallies = DriftCounts::of_cells(&cells, &bad_rows, &numbers);
         self.model.encoder().scale(&mut cells);
-        let (mut assessments, mut text) = (Vec::new(), Vec::new());
+        let mut assessments = Vec::new();
         detector.assess(&cells, &mut assessments);
-        let verdicts = self.verdicts(&assessments, &bad_rows, turn)?;
-        DriftCounts::add_alerts(&mut tallies, &verdicts);
-        self.records.write(&mut text, &rows, rows_before, &verdicts);
-        result.send(Judged { text, summary: summary(&verdicts), tallies }).ok()
+        let judge = |recent: &mut Recent| {
+            let verdicts = self.verdicts(&assessments, &bad_rows, &mut recent.smoother);
+            (verdicts, self.options.state.is_some().then(|| recent.clone()))
+        };
+        let (verdicts, recent) = match Recent::matters_to(&self.model) {
+            true => turn.take(judge)?,
+            false => judge(&mut Recent::new(&self.model)),
+        };
+        let mut block = Verdicts { rows, numbers, verdicts, bad_rows };
+        let muted = mute::apply(&rules, &mut block);
+        DriftCounts::add_alerts(&mut tallies, &block.verdicts);
+        let summary = Summary { skipped: (new_rows - places.len()) as u64, ..block.summary() };
+        let mut text = Vec::new();
+        if !self.options.incidents {
+            self.records.write(&mut text, &block);
+        }
+        let verdicts = self.options.incidents.then_some(block);
+        result.send(Judged { text, verdicts, summary, muted, tallies, recent }).ok()
     }
 
     /// A row that cannot be read has no score, and so no place in the window.
-    fn verdicts<'a>(
+    fn verdicts(
         &self,
         assessments: &[Assessment],
-        bad_rows: &'a [BadRow],
-        turn: Turn,
-    ) -> Option<Vec<Verdict<'a>>> {
-        let mut verdicts = Vec::with_capacity(assessments.len());
-        let mut bad_rows = bad_rows.iter().peekable();
-        let mut judge = |smoother: &mut Smoother| {
-            verdicts.extend(assessments.iter().enumerate().map(|(row, &assessment)| {
-                if let Some(bad) = bad_rows.next_if(|bad| bad.row == row) {
-                    return Verdict::Error(bad);
-                }
-                match smoother.push(assessment) {
-                    smooth if smooth.score >= self.model.threshold() => Verdict::Attack(smooth),
-                    smooth => Verdict::Normal(smooth.score),
-                }
-            }));
+        bad_rows: &[BadRow],
+        smoother: &mut Smoother,
+    ) -> Vec<Verdict> {
+        let mut bad_rows = bad_rows.iter().enumerate().peekable();
+        let verdict = |(row, &assessment)| {
+            if let Some((index, _)) = bad_rows.next_if(|(_, bad)| bad.row == row) {
+                return Verdict::Error(index);
+            }
+            match smoother.push(assessment) {
+                smooth if smooth.score >= self.model.threshold() => Verdict::Attack(smooth),
+                smooth => Verdict::Normal(smooth.score),
+            }
         };
-        // Without a window, a block need not wait for those before it.
-        match self.model.window() {
-            1 => judge(&mut self.model.smoother()),
-            _ => turn.take(judge)?,
-        }
-        Some(verdicts)
+        assessments.iter().enumerate().map(verdict).collect()
     }
-}
-
-fn summary(verdicts: &[Verdict<'_>]) -> Summary {
-    let mut summary = Summary::default();
-    for verdict in verdicts {
-        summary.normal += u64::from(matches!(verdict, Verdict::Normal(_)));
-        summary.attacks += u64::from(matches!(verdict, Verdict::Attack(_)));
-        summary.errors += u64::from(matches!(verdict, Verdict::Error(_)));
-    }
-    summary
 }

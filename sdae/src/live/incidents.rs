@@ -1,0 +1,214 @@
+//! Gathers alerts into incidents, apart for each key. It does no I/O and reads no clock.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use dbso_data::Context;
+use serde::{Deserialize, Serialize};
+
+use crate::Source;
+use crate::evidence::{Change, Evidence, Weights};
+
+/// A key is forgotten, and its incident closed, after this many rows of the stream without an alert
+/// for it. A row has one key, so no more keys than this are ever held.
+pub(super) const IDLE_ROWS: u64 = 10_000;
+
+/// An alert, with names in place of the model's numbers, which a restart may change.
+pub(super) struct Alert<'a> {
+    pub row: u64,
+    pub score: f32,
+    pub source: Source,
+    pub attack_type: Option<&'a str>,
+    pub columns: [Option<&'a str>; 3],
+    pub context: Context,
+    /// The columns that the records carry, and their cells.
+    pub carried: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Incident {
+    evidence: Evidence,
+    pub first_row: u64,
+    pub last_row: u64,
+    pub last_time: Option<String>,
+    pub alerts: u64,
+    /// The time of the first alert, and the addresses and ports that all alerts share.
+    pub context: Context,
+    /// Those of the alert with the highest score.
+    pub peak_score: f32,
+    pub source: Source,
+    pub carried: BTreeMap<String, String>,
+    type_votes: BTreeMap<String, u64>,
+    column_votes: BTreeMap<String, u64>,
+}
+
+fn vote(votes: &mut BTreeMap<String, u64>, name: &str, weight: u64) {
+    match votes.get_mut(name) {
+        Some(count) => *count += weight,
+        None => drop(votes.insert(name.to_owned(), weight)),
+    }
+}
+
+fn ranked(votes: &BTreeMap<String, u64>) -> impl Iterator<Item = &str> {
+    let mut votes: Vec<_> = votes.iter().collect();
+    votes.sort_by_key(|&(_, count)| Reverse(count));
+    votes.into_iter().map(|(name, _)| name.as_str())
+}
+
+impl Incident {
+    fn add(&mut self, alert: Alert<'_>) {
+        self.last_row = alert.row;
+        self.last_time.clone_from(&alert.context.time);
+        if self.alerts == 0 || alert.score > self.peak_score {
+            self.peak_score = alert.score;
+            self.source = alert.source;
+            self.carried = alert.carried;
+        }
+        if self.alerts == 0 {
+            self.first_row = alert.row;
+            self.context = alert.context;
+        } else {
+            self.context.keep_shared(&alert.context);
+        }
+        self.alerts += 1;
+        alert.attack_type.into_iter().for_each(|name| vote(&mut self.type_votes, name, 1));
+        for (name, weight) in alert.columns.into_iter().flatten().zip([3, 2, 1]) {
+            vote(&mut self.column_votes, name, weight);
+        }
+    }
+
+    /// The type that most of its alerts name.
+    pub fn attack_type(&self) -> Option<&str> {
+        ranked(&self.type_votes).next()
+    }
+
+    /// The three columns that led most of its alerts.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        ranked(&self.column_votes).take(3)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    Open,
+    Closed,
+}
+
+/// The keys that have some evidence against them. Each method adds what it opens or closes to `news`.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Incidents {
+    by_key: HashMap<String, Incident>,
+    /// Each of those keys under the row of its latest alert.
+    by_last_row: BTreeMap<u64, String>,
+}
+
+pub(super) type News = Vec<(Status, Incident)>;
+
+impl Incidents {
+    pub fn alert(&mut self, key: &str, alert: Alert<'_>, weights: &Weights, news: &mut News) {
+        let incident = self.by_key.entry(key.to_owned()).or_default();
+        let key = self.by_last_row.remove(&incident.last_row).unwrap_or_else(|| key.to_owned());
+        self.by_last_row.insert(alert.row, key);
+        let change = incident.evidence.add(alert.score, weights);
+        incident.add(alert);
+        if change == Change::Opened {
+            news.push((Status::Open, incident.clone()));
+        }
+    }
+
+    pub fn normal(&mut self, key: &str, score: f32, weights: &Weights, news: &mut News) {
+        let Some(incident) = self.by_key.get_mut(key) else { return };
+        if incident.evidence.add(score, weights) == Change::Spent {
+            let last_row = incident.last_row;
+            self.end(last_row, news);
+        }
+    }
+
+    /// Ends all that has been idle too long once the stream has reached `row`.
+    pub fn reach(&mut self, row: u64, news: &mut News) {
+        while let Some((&last_row, _)) = self.by_last_row.first_key_value()
+            && last_row + IDLE_ROWS <= row
+        {
+            self.end(last_row, news);
+        }
+    }
+
+    fn end(&mut self, last_row: u64, news: &mut News) {
+        let incident = self.by_last_row.remove(&last_row).and_then(|key| self.by_key.remove(&key));
+        let opened = incident.filter(|incident| incident.evidence.is_open);
+        news.extend(opened.map(|incident| (Status::Closed, incident)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Stream {
+        incidents: Incidents,
+        news: News,
+        rows: u64,
+    }
+
+    impl Stream {
+        fn new() -> Self {
+            Self { incidents: Incidents::default(), news: News::new(), rows: 0 }
+        }
+
+        fn push(&mut self, key: &str, score: f32) {
+            let weights = Weights::new(0.03, 1.5, 1.0, 3.0, 1);
+            self.rows += 1;
+            self.incidents.reach(self.rows, &mut self.news);
+            if score < 1.5 {
+                return self.incidents.normal(key, score, &weights, &mut self.news);
+            }
+            let alert = Alert {
+                row: self.rows,
+                score,
+                source: Source::Guard,
+                attack_type: None,
+                columns: [None; 3],
+                context: Context::default(),
+                carried: BTreeMap::new(),
+            };
+            self.incidents.alert(key, alert, &weights, &mut self.news);
+        }
+
+        fn told(&self) -> Vec<(Status, u64, u64, u64)> {
+            self.news
+                .iter()
+                .map(|(status, i)| (*status, i.first_row, i.last_row, i.alerts))
+                .collect()
+        }
+    }
+
+    #[test]
+    fn a_sweep_among_other_hosts_rows_is_one_incident_that_ends_once_its_host_is_silent() {
+        let mut stream = Stream::new();
+        for row in 0..2540 + IDLE_ROWS {
+            let is_sweep = row < 2540 && row % 10 == 0;
+            stream
+                .push(if is_sweep { "scanner" } else { "desk" }, if is_sweep { 2.0 } else { 0.5 });
+        }
+        assert_eq!(stream.told(), [(Status::Open, 1, 41, 5), (Status::Closed, 1, 2531, 254)]);
+    }
+
+    #[test]
+    fn ten_million_keys_take_bounded_memory_and_hide_no_incident() {
+        let mut stream = Stream::new();
+        let mut digits = itoa::Buffer::new();
+        let mut most = 0;
+        for key in 0..10_000_000_u32 {
+            // A flood of alerts, and then the budget's share of them.
+            let alerts = key < 100_000 || key % 33 == 0;
+            stream.push(digits.format(key), if alerts { 2.0 } else { 0.5 });
+            if key % 5000 == 0 {
+                stream.push("scanner", 2.0);
+            }
+            most = most.max(stream.incidents.by_key.len()).max(stream.incidents.by_last_row.len());
+        }
+        assert!(most as u64 <= IDLE_ROWS, "{most}");
+        stream.incidents.reach(u64::MAX, &mut stream.news);
+        assert_eq!(stream.told().iter().map(|told| told.3).collect::<Vec<_>>(), [5, 2000]);
+    }
+}

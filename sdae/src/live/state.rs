@@ -1,0 +1,97 @@
+//! All that a stream remembers between blocks, and the file that keeps it over a restart.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::ErrorKind;
+use std::path::Path;
+
+use dbso_common::atomic_file;
+use dbso_data::table::Place;
+use serde::{Deserialize, Serialize};
+
+use super::LiveError;
+use super::incidents::Incidents;
+use crate::{Model, Smoother};
+
+const VERSION: u32 = 1;
+
+/// What the latest rows add to the score of the next. It is handed from block to block.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Recent {
+    pub smoother: Smoother,
+}
+
+impl Recent {
+    pub fn new(model: &Model) -> Self {
+        Self { smoother: model.smoother() }
+    }
+
+    /// Whether a block must wait for those before it.
+    pub fn matters_to(model: &Model) -> bool {
+        model.window() > 1
+    }
+}
+
+/// How far the input has been read.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Position {
+    pub rows: u64,
+    pub place: Place,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    dbso_state: u32,
+    /// Tells this stream's record ids from any other's.
+    pub stream: String,
+    model_sha256: String,
+    pub position: Position,
+    pub recent: Recent,
+    pub incidents: Incidents,
+}
+
+impl State {
+    pub fn new(model: &Model, model_sha256: &str) -> Self {
+        Self {
+            dbso_state: VERSION,
+            // The standard library seeds each hasher from the system's random source.
+            stream: format!("{:016x}", RandomState::new().hash_one(0)),
+            model_sha256: model_sha256.to_owned(),
+            position: Position::default(),
+            recent: Recent::new(model),
+            incidents: Incidents::default(),
+        }
+    }
+
+    /// The state in `path`, or a new one if there is none yet. Another kind of file is refused.
+    pub fn load(path: &Path, model: &Model, model_sha256: &str) -> Result<Self, LiveError> {
+        let failed = |cause: String| {
+            LiveError::State(format!("cannot use {} as the state: {cause}", path.display()))
+        };
+        if path.exists() && !path.is_file() {
+            return Err(failed("it is not a file".into()));
+        }
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            result => result.map_err(|error| failed(error.to_string()))?,
+        };
+        if bytes.is_empty() {
+            return Ok(Self::new(model, model_sha256));
+        }
+        let mut state = match serde_json::from_slice::<Self>(&bytes) {
+            Ok(state) if state.dbso_state == VERSION => state,
+            _ => return Err(failed("it holds something else, or is from a later dbso".into())),
+        };
+        tracing::info!("going on after row {}", state.position.rows);
+        if state.model_sha256 != model_sha256 {
+            tracing::info!("the model has changed, so it starts without the rows before");
+            state.model_sha256 = model_sha256.to_owned();
+            state.recent = Recent::new(model);
+        }
+        Ok(state)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), LiveError> {
+        let bytes = serde_json::to_vec(self).expect("a state fits in JSON");
+        atomic_file::write(path, &bytes).map_err(|error| LiveError::State(error.to_string()))
+    }
+}

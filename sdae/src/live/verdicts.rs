@@ -1,0 +1,91 @@
+//! The verdicts on a block of rows, and how many a stream has had of each.
+
+use std::fmt;
+
+use dbso_data::table::{BadRow, Lost, Rows};
+
+use crate::Assessment;
+
+#[derive(Clone, Copy)]
+pub(super) enum Verdict {
+    Normal(f32),
+    Attack(Assessment),
+    /// An alert that a rule covers.
+    Muted(Assessment),
+    /// With its place among the block's bad rows.
+    Error(usize),
+}
+
+/// The rows of a block that count, each with its number in the stream and its verdict.
+pub(super) struct Verdicts {
+    pub rows: Rows,
+    pub numbers: Vec<u64>,
+    pub verdicts: Vec<Verdict>,
+    pub bad_rows: Vec<BadRow>,
+}
+
+impl Verdicts {
+    pub fn error(&self, index: usize) -> String {
+        self.rows.describe(&self.bad_rows[index])
+    }
+
+    pub fn summary(&self) -> Summary {
+        let mut summary = Summary::default();
+        for verdict in &self.verdicts {
+            summary.normal += u64::from(matches!(verdict, Verdict::Normal(_)));
+            summary.attacks += u64::from(matches!(verdict, Verdict::Attack(_)));
+            summary.muted += u64::from(matches!(verdict, Verdict::Muted(_)));
+        }
+        Summary { errors: self.bad_rows.len() as u64, ..summary }
+    }
+}
+
+/// How many rows got each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub normal: u64,
+    pub attacks: u64,
+    /// Rows that could not be read.
+    pub errors: u64,
+    /// Alerts that a mute rule covers, which are not among the `attacks`.
+    pub muted: u64,
+    /// Rows without a verdict, since they are not selected.
+    pub skipped: u64,
+    /// The incidents that were opened, if they are looked for.
+    pub incidents: Option<u64>,
+    pub lost: Lost,
+}
+
+impl Summary {
+    pub(super) fn add(&mut self, more: Self) {
+        self.normal += more.normal;
+        self.attacks += more.attacks;
+        self.errors += more.errors;
+        self.muted += more.muted;
+        self.skipped += more.skipped;
+        if let Some(incidents) = more.incidents {
+            *self.incidents.get_or_insert(0) += incidents;
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { normal, attacks, errors, muted, skipped, incidents, lost } = *self;
+        let rows = normal + attacks + errors + muted + skipped;
+        write!(f, "{rows} rows: {normal} normal, {attacks} attacks, {errors} errors")?;
+        for (count, what) in [(muted, "muted"), (skipped, "skipped")] {
+            if count > 0 {
+                write!(f, ", {count} {what}")?;
+            }
+        }
+        incidents.map_or(Ok(()), |count| write!(f, "; {count} incidents"))?;
+        if lost.bytes > 0 {
+            write!(f, "; {} bytes lost", lost.bytes)?;
+        }
+        if lost.files > 0 {
+            write!(f, "; the end of a file lost")?;
+        }
+        Ok(())
+    }
+}
