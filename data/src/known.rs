@@ -126,6 +126,8 @@ pub(crate) struct UsualNames {
     pub time_stamp: Names,
     pub flow_id: Names,
     pub identifier: Names,
+    pub tag: Names,
+    pub tag_value: Names,
     pub clock: Names,
     pub row_time: Names,
 }

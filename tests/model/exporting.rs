@@ -50,6 +50,28 @@ fn onnxruntime_agrees_on_blank_odd_and_wild_cells() {
 
 #[test]
 #[ignore = "needs Python with onnxruntime"]
+fn onnxruntime_agrees_on_letter_case_lists_and_nulls() {
+    let folder = Folder::new();
+    let trained = |row: usize| {
+        let history = ["ShAD", "shad", "Sr", "F", "f"][row % 5];
+        let lifetimes = ["30.000000,0.500000", "60.000000", "-"][row % 3];
+        format!("{}\t{history}\t{lifetimes}\n", row * 37 % 211)
+    };
+    let log: String = (0..1500).map(trained).collect();
+    folder.write("train.log", format!("#fields\tbytes\thistory\tlifetimes\n{log}"));
+    folder.run("train --train train.log --assume-normal --individual 1,8,0.1 --out m").succeeded();
+    let later = |row: usize| {
+        let history = ["ShAD", "shad", "SHAD", "sR", "F", "f", "false", ""][row % 8];
+        let lifetimes = ["30.0,0.5", "60", "", "-", "NaN", "30.0,0.55", "30,0.50"][row % 7];
+        format!("{},{history},\"{lifetimes}\"\n", row * 3)
+    };
+    let rows: String = (0..56).map(later).collect();
+    folder.write("later.csv", format!("bytes,history,lifetimes\n{rows}"));
+    assert_runtimes_agree(&folder, "later.csv");
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime"]
 fn onnxruntime_agrees_on_a_plant_if_the_caller_smooths() {
     let folder = plant::trained("--window 6");
     folder.write(

@@ -9,7 +9,7 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "0cec5742e5ba9f8cc7dd0641f9c502be8b7f0b2f15a68adc383973ccf4f64d6f"),
+    ("robust", "6cf5f4cbf997b5ba6edf1060a79c20e4ab4fa5ae8ee467287f9de425fd02116f"),
     ("paper", "cf2ce4410dc0a686c333a1136a26487ec0fea741ecf3de52a4f76babcf04dced"),
 ];
 
@@ -31,6 +31,23 @@ fn every_instruction_set_gives_the_committed_model() {
             assert_eq!(hash, expected, "{recipe} on {set}");
         }
     }
+}
+
+#[test]
+fn the_model_depends_on_neither_the_threads_nor_the_order_of_columns() {
+    let folder = demo();
+    let reversed = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",") + "\n";
+    let flows = folder.read("data/demo-train.csv");
+    folder.write("reversed.csv", flows.lines().map(reversed).collect::<String>());
+    let [first, second] =
+        [("data/demo-train.csv", "1"), ("reversed.csv", "5")].map(|(file, threads)| {
+            let train =
+                format!("train --train {file} --individual 1,8,0.1 --set training.refit=0 --out m");
+            let output = folder.command(&train).env("RAYON_NUM_THREADS", threads).output().unwrap();
+            assert!(output.status.success(), "{output:?}");
+            fs::read(folder.path("m")).unwrap()
+        });
+    assert!(first == second);
 }
 
 #[test]

@@ -60,11 +60,13 @@ pub(super) fn check(
     let Some(leaks) = alone.map(|flag| vec![flag.column]).or_else(|| covering(two_valued)) else {
         return Ok(());
     };
+    let mut names: Vec<_> = leaks.into_iter().map(|column| &columns[column].name).collect();
+    names.sort();
     Err(format!(
         "columns that never move on a normal row, and between them mark every attack, are \
          probably made from the label: {}. Train without them by --ignore COLUMN, or pass \
          --keep COLUMN for a real signal",
-        listed(leaks.into_iter().map(|column| &columns[column].name))
+        listed(names)
     ))
 }
 

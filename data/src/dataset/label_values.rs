@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::label_columns::{Candidate, Claim, LabelColumns, NO_VALUE};
 use crate::encoder::LabelRule;
-use crate::encoder::vocabulary::spelling;
+use crate::encoder::spelling::spelling;
 use crate::known::{KNOWN, Patterns};
 use crate::table::number::Decimal;
 use dbso_common::text::{listed, name_key, quoted};

@@ -173,7 +173,12 @@ impl OtherColumns {
         let layout = KNOWN.layout(|name| header.find(name).is_some());
         for (column, name) in header.names().iter().enumerate() {
             if self.seen.insert(column_key(name)) {
-                labels.consider(rows, column, &Survey::of(rows, column, &[]), layout);
+                labels.consider(
+                    rows,
+                    column,
+                    &Survey::of(std::slice::from_ref(rows), column, &[]),
+                    layout,
+                );
                 self.names.push(name.clone());
             }
         }

@@ -9,11 +9,13 @@ use super::dictionary::Dictionary;
 use super::label_columns::LabelColumns;
 use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
-use super::survey::Survey;
+use super::survey::{self, Survey};
+use super::unreadable::Unreadable;
 use super::waves::for_each_wave;
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
-use crate::table::{BadRow, Expected, Format, Header, Input, Pace, Problem, Rows, TableReader};
+use crate::table::number::Reading;
+use crate::table::{BadCell, Expected, Format, Header, Input, Pace, Rows, TableReader};
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::quoted;
@@ -45,6 +47,7 @@ pub(super) struct Loader<'a> {
     bound: Option<(Arc<Header>, Arc<[usize]>)>,
     /// The exports that the table was joined from.
     pub parts: usize,
+    pub unreadable: Unreadable,
     pub selection: Selection,
     /// The rows that are not in the selection.
     pub skipped: usize,
@@ -62,6 +65,7 @@ impl<'a> Loader<'a> {
             headers: Vec::new(),
             bound: None,
             parts: 0,
+            unreadable: Unreadable::default(),
             selection,
             skipped: 0,
         }
@@ -74,8 +78,20 @@ impl<'a> Loader<'a> {
         self.selection.settle_kind(&mut reader)?;
         self.headers.push(header.clone());
         let selection = self.selection.clone();
-        self.skipped +=
-            for_each_wave(&mut reader, &selection, |_| (), |wave| self.add_wave(&wave))?;
+        let mut waiting = Vec::new();
+        self.skipped += for_each_wave(
+            &mut reader,
+            &selection,
+            |_| (),
+            |wave| {
+                waiting.extend(wave.into_iter().map(|(rows, ())| rows));
+                let ready = survey::ready(&waiting);
+                self.add_blocks(&waiting, ready)?;
+                waiting.drain(..ready);
+                Ok(())
+            },
+        )?;
+        self.add_blocks(&waiting, waiting.len())?;
         self.parts += reader.parts();
         if self.matrix.rows == rows_before {
             return Err(DataError::in_file(&header.file, "there are no rows below the header"));
@@ -83,18 +99,19 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn add_wave(&mut self, wave: &[(Rows, ())]) -> Result<(), DataError> {
+    /// Adds the first `count` of the `waiting` blocks. Surveys may also look at the others.
+    fn add_blocks(&mut self, waiting: &[Rows], count: usize) -> Result<(), DataError> {
         let mut blocks = Vec::new();
-        for (rows, ()) in wave {
+        for (index, rows) in waiting[..count].iter().enumerate() {
             if let Some(bad) = rows.bad_rows().first() {
                 return Err(rows.error(bad));
             }
             let is_first = self.matrix.rows == 0 && blocks.is_empty();
-            let sources = self.bind(rows, is_first);
+            let sources = self.bind(&waiting[index..], is_first);
             blocks.push((rows, sources.map_err(|e| DataError::in_file(&rows.header().file, e))?));
             self.labels.read(rows);
         }
-        let count: usize = wave.iter().map(|(rows, ())| rows.len()).sum();
+        let count: usize = blocks.iter().map(|(rows, _)| rows.len()).sum();
         if u32::try_from(self.matrix.rows + count).is_err() {
             return Err(DataError(format!("more than {} rows, which is the limit", u32::MAX)));
         }
@@ -111,12 +128,14 @@ impl<'a> Loader<'a> {
                 (rows, sources, cells)
             })
             .collect();
-        let (all, missing) = (&self.sources, &self.settings.missing);
-        let first_error = blocks.par_iter_mut().find_map_first(|(rows, sources, cells)| {
-            let bad = read_numbers(all, rows, sources, missing, cells, stride)?;
-            Some(rows.error(&bad))
+        let bad_cells = blocks.par_iter_mut().map(|(rows, sources, cells)| {
+            read_numbers(&self.sources, rows, sources, &self.settings.missing, cells, stride)
         });
-        for (rows, sources, cells) in blocks {
+        let bad_cells: Vec<_> = bad_cells.collect();
+        for ((rows, sources, cells), bad_cells) in blocks.into_iter().zip(bad_cells) {
+            for cell in bad_cells {
+                self.unreadable.add(sources[cell.column], rows, cell);
+            }
             for (column, &source) in sources.iter().enumerate() {
                 if let FileColumn { place: Some(place), dictionary: Some(dictionary), .. } =
                     &mut self.sources[source]
@@ -128,30 +147,31 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        first_error.map_or(Ok(()), Err)
+        Ok(())
     }
 
-    /// The source of each column of `rows`. Adds new sources, and decides those that it can.
-    fn bind(&mut self, rows: &Rows, is_first: bool) -> Result<Arc<[usize]>, String> {
+    /// The source of each column of the first of these `blocks`. Adds new sources, and decides
+    /// those that it can.
+    fn bind(&mut self, blocks: &[Rows], is_first: bool) -> Result<Arc<[usize]>, String> {
+        let rows = &blocks[0];
         let header = rows.header();
         let sources = match &self.bound {
             Some((bound, sources)) if Arc::ptr_eq(bound, header) => sources.clone(),
-            _ => self.bind_new_header(rows, is_first)?,
+            _ => self.bind_new_header(blocks, is_first)?,
         };
         self.bound = Some((header.clone(), sources.clone()));
         for (column, &source) in sources.iter().enumerate() {
-            if self.sources[source].kind == Kind::Undecided {
-                let survey = Survey::of(rows, column, &self.settings.missing);
-                if survey.filled > 0 {
-                    self.decide(source, header, column, &survey);
-                }
+            let missing = &self.settings.missing;
+            let is_filled = |row| rows.reading(row, column, missing) != Reading::Blank;
+            if self.sources[source].kind == Kind::Undecided && (0..rows.len()).any(is_filled) {
+                self.decide(source, header, column, &Survey::of(blocks, column, missing));
             }
         }
         Ok(sources)
     }
 
-    fn bind_new_header(&mut self, rows: &Rows, is_first: bool) -> Result<Arc<[usize]>, String> {
-        let header = rows.header();
+    fn bind_new_header(&mut self, blocks: &[Rows], is_first: bool) -> Result<Arc<[usize]>, String> {
+        let header = blocks[0].header();
         self.layout = self.layout.or_else(|| KNOWN.layout(|name| header.find(name).is_some()));
         let all_keys_optional = self.headers.iter().all(|header| header.format == Format::Json);
         let mut sources = Vec::new();
@@ -161,7 +181,7 @@ impl<'a> Loader<'a> {
                 alike.find(|&source| header.find(&self.sources[source].name) == Some(column));
             let source = match known {
                 Some(source) => source,
-                None => self.add_source(rows, column)?,
+                None => self.add_source(blocks, column)?,
             };
             let is_late = known.is_none() && !is_first && self.sources[source].place.is_some();
             if is_late && !all_keys_optional && header.format != Format::Json {
@@ -182,13 +202,15 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn add_source(&mut self, rows: &Rows, column: usize) -> Result<usize, String> {
-        let (header, index) = (rows.header(), self.sources.len());
+    fn add_source(&mut self, blocks: &[Rows], column: usize) -> Result<usize, String> {
+        let rows = &blocks[0];
+        let header = rows.header();
+        let index = self.sources.len();
         if index == MOST_COLUMNS {
             return Err(too_many_columns());
         }
         let name = header.names()[column].clone();
-        let survey = Survey::of(rows, column, &self.settings.missing);
+        let survey = Survey::of(blocks, column, &self.settings.missing);
         self.by_key.entry(column_key(&name)).or_default().push(index);
         self.sources.push(FileColumn {
             name,
@@ -216,14 +238,14 @@ impl<'a> Loader<'a> {
             }
             (Kind::Text { .. } | Kind::Undecided, None) => {
                 source.place = Some(self.matrix.add_column(Dictionary::UNSET));
-                source.dictionary = Some(Dictionary::new());
+                source.dictionary = Some(Dictionary::keeping_case());
             }
             (Kind::Text { .. } | Kind::Undecided, Some(_)) => {}
         }
     }
 }
 
-/// Fills the number columns of `cells`, which start out as unset text. Returns the first bad row.
+/// Fills the number columns of `cells`, which start out as unset text. Returns the bad ones.
 fn read_numbers(
     all: &[FileColumn],
     rows: &Rows,
@@ -231,7 +253,7 @@ fn read_numbers(
     missing: &[String],
     cells: &mut [f32],
     stride: usize,
-) -> Option<BadRow> {
+) -> Vec<BadCell> {
     let place_of = |source: &FileColumn| source.place.filter(|_| source.kind == Kind::Number);
     let places = sources.iter().enumerate();
     let places: Vec<_> = places.filter_map(|(c, &s)| Some((c, place_of(&all[s])?))).collect();
@@ -241,11 +263,5 @@ fn read_numbers(
             all_places().for_each(|place| row[place] = BLANK);
         }
     }
-    let cell = *rows.read_numbers(&places, missing, cells, stride).first()?;
-    let mut bad = rows.bad_row(cell);
-    if cell.problem == Problem::Word {
-        bad.cause += "; correct the row, or list the word in the setting data.missing, \
-                        or the column in data.categories";
-    }
-    Some(bad)
+    rows.read_numbers(&places, missing, cells, stride)
 }

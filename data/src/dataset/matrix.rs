@@ -40,7 +40,8 @@ impl Matrix {
 
     /// Adds `count` rows, and returns their cells.
     pub fn add_rows(&mut self, count: usize) -> Result<&mut [f32], TryReserveError> {
-        let (start, more) = (self.values.len(), count * self.stride);
+        let start = self.values.len();
+        let more = count * self.stride;
         // Doubling would ask for up to twice the memory that the table needs.
         if self.values.capacity() - start < more {
             self.values.try_reserve_exact(more.max(start / 8).max(1 << 18))?;

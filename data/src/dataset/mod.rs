@@ -1,5 +1,6 @@
 //! Labelled data: from files to the rows that trials train on and models are tested on.
 
+mod column_order;
 mod counters;
 mod dictionary;
 mod flags;
@@ -11,6 +12,7 @@ mod labelled;
 mod labels;
 mod leak;
 mod load;
+mod long_form;
 mod matrix;
 mod prepare;
 mod raw;
@@ -18,6 +20,7 @@ mod roles;
 mod second_labels;
 mod split;
 mod survey;
+mod unreadable;
 mod waves;
 mod wire;
 

@@ -5,6 +5,7 @@ use super::raw::{Labelled, RawTable};
 use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
 use crate::table::Input;
 use crate::{DataError, Encoder};
+use dbso_common::settings::Recipe;
 use dbso_common::text::quoted;
 use dbso_common::{Resolved, Settings};
 
@@ -61,8 +62,12 @@ fn encode(
     table: RawTable,
     settings: &Settings,
 ) -> Result<(TrainingData, Option<BestColumn>, Resolved), String> {
-    let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } =
-        table.labelled()?;
+    let mut labelled = table.labelled()?;
+    // The paper's reference trial takes its inputs in the order of the file.
+    if settings.recipe != Recipe::Paper {
+        labelled.sort_columns();
+    }
+    let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } = labelled;
     let (kind, settings) = settings.for_split(!attack_types.is_empty());
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
     split.check(&classes, &settings)?;

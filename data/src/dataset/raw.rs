@@ -2,10 +2,10 @@
 
 use super::UNLABELLED;
 use super::counters::{counter, runs_one_way};
-use super::dictionary::Dictionary;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
 use super::labels::Labels;
 use super::load::{FileColumn, Loader};
+use super::long_form;
 use super::matrix::Matrix;
 use super::roles::{self, IDENTIFIER, Kind};
 use super::second_labels::is_second_label;
@@ -53,6 +53,7 @@ impl RawTable {
         inputs.into_iter().try_for_each(|input| loader.add_file(input))?;
         let Loader {
             mut sources,
+            mut unreadable,
             matrix,
             labels,
             layout,
@@ -86,9 +87,17 @@ impl RawTable {
         if let Some((old, _)) = selection.renames().iter().find(|(_, new)| is_absent(new)) {
             return Err(failed(no_such_column("--rename", old, &names)));
         }
+        long_form::check(&sources, &matrix).map_err(failed)?;
+        for (index, source) in sources.iter().enumerate() {
+            if let (Kind::Text { certain: false }, Some(words)) = (source.kind, &source.dictionary)
+            {
+                unreadable.check_text(index, &files, &source.name, words);
+            }
+        }
+        unreadable.check()?;
         let labels = labels.resolve(&names).map_err(failed)?;
         for source in &mut sources {
-            review(source, &matrix, &labels, parts).map_err(failed)?;
+            review(source, &matrix, &labels, parts);
             let is_label = labels.rule.as_ref().is_some_and(|rule| rule.column == source.name);
             if is_label || source.kind == Kind::Ignored(roles::SECOND_LABEL) {
                 // Training on the normal rows of a file must not blind the model to the others.
@@ -114,9 +123,10 @@ impl RawTable {
                         quoted(&source.name)
                     );
                 }
+                let has_nulls = source.dictionary.as_ref().is_some_and(|words| words.has_nulls);
                 let values = source.dictionary.map(|dictionary| dictionary.values().to_vec());
                 features.push(Feature {
-                    column: RawColumn { name: source.name, values },
+                    column: RawColumn { name: source.name, values, has_nulls },
                     place,
                     trusted,
                 });
@@ -195,23 +205,15 @@ impl RawTable {
 }
 
 /// Judges a feature again on all its rows, as its first ones could not show everything.
-fn review(
-    source: &mut FileColumn,
-    matrix: &Matrix,
-    labels: &Labels,
-    parts: usize,
-) -> Result<(), String> {
-    let Some(place) = source.place else { return Ok(()) };
+fn review(source: &mut FileColumn, matrix: &Matrix, labels: &Labels, parts: usize) {
+    let Some(place) = source.place else { return };
     let (name, cells, dictionary) =
         (&source.name, matrix.column(place), source.dictionary.as_ref());
     let reason = match (source.kind, dictionary) {
         (Kind::Ignored(_), _) => None,
         _ if is_second_label(name, cells.clone(), dictionary, labels) => Some(roles::SECOND_LABEL),
         (Kind::Number, _) => counter(name, cells, parts),
-        (Kind::Text { certain }, Some(dictionary)) => {
-            if !certain {
-                check_words(&source.name, dictionary)?;
-            }
+        (Kind::Text { .. }, Some(dictionary)) => {
             let filled = dictionary.counts[1..].iter().sum::<usize>() + dictionary.pooled;
             let distinct = dictionary.counts.len() - 1 + dictionary.pooled;
             (filled >= LEAST_VALUES && 100 * distinct >= 99 * filled).then_some(IDENTIFIER)
@@ -221,22 +223,6 @@ fn review(
     if let Some(reason) = reason.filter(|_| !source.kept) {
         source.kind = Kind::Ignored(reason);
     }
-    Ok(())
-}
-
-/// Refuses to take a column of readings as text because it starts with words.
-fn check_words(name: &str, dictionary: &Dictionary) -> Result<(), String> {
-    let (numbers, words): (Vec<&String>, Vec<_>) =
-        dictionary.values()[1..].iter().partition(|value| value.parse::<f64>().is_ok());
-    if numbers.len() < LEAST_VALUES.max(10 * words.len()) {
-        return Ok(());
-    }
-    Err(format!(
-        "column {} holds numbers, but also {}; list such words in the setting data.missing, \
-         or the column in data.categories",
-        quoted(name),
-        listed(words)
-    ))
 }
 
 fn report(source: &FileColumn, rule: Option<&LabelRule>) -> ColumnReport {

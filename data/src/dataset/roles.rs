@@ -6,7 +6,7 @@ use crate::table::{Declared, Header};
 use dbso_common::settings::DataSettings;
 
 pub(super) const SECOND_LABEL: &str = "a second label column";
-const TIME_STAMP: &str = "a time stamp";
+pub(super) const TIME_STAMP: &str = "a time stamp";
 pub(super) const IDENTIFIER: &str = "an identifier";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,7 @@ pub(super) fn kind_of(
     }
     let holds_codes = asked(&settings.categories, header, column)
         || KNOWN.names.destination_port.has(name)
+        || survey.holds_hex_codes(name)
         || layout.is_some_and(|layout| layout.categories.has(name));
     match declared {
         _ if holds_codes => Kind::Text { certain: true },

@@ -1,4 +1,4 @@
-//! What the values of a column look like, judged on one block of rows.
+//! What the values of a column look like, judged on its first ones.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -6,14 +6,32 @@ use foldhash::HashSet;
 
 use crate::table::Rows;
 use crate::table::number::Reading;
-use dbso_common::text::trimmed;
+use dbso_common::text::{name_key, trimmed};
 
 /// The values of a column that are looked at.
 const MOST_VALUES: usize = 256;
+/// The rows in which a survey looks for a column's first value, and then for the others. No block
+/// has more.
+const MOST_ROWS: usize = 4096;
+/// The memory for rows that wait to be surveyed. Only very long rows reach it.
+const MOST_BYTES: usize = 64 << 20;
 /// Fewer values than this prove no pattern.
 pub(super) const LEAST_VALUES: usize = 20;
 /// A label has at most this many different values in a survey.
 const FEW: usize = 64;
+
+/// How many of the first `blocks` have enough rows after them for a survey that starts in them.
+pub(super) fn ready(blocks: &[Rows]) -> usize {
+    let mut rows = 0;
+    let mut bytes = 0;
+    let waiting = blocks.iter().rev().take_while(|block| {
+        let is_needed = rows < 2 * MOST_ROWS && bytes < MOST_BYTES;
+        rows += block.len();
+        bytes += block.bytes();
+        is_needed
+    });
+    blocks.len() - waiting.count()
+}
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -24,34 +42,60 @@ pub(super) struct Survey {
     distinct: usize,
     addresses: usize,
     times: usize,
+    distinct_words: usize,
+    lists: usize,
+    /// The length of every value, if all are hexadecimal digits of one length.
+    hex_width: Option<usize>,
 }
 
 impl Survey {
-    pub fn of(rows: &Rows, column: usize, missing: &[String]) -> Self {
-        let mut survey = Self::default();
+    /// Of a `column` of the first of these `blocks`. The others let it look past that block's end.
+    pub fn of(blocks: &[Rows], column: usize, missing: &[String]) -> Self {
+        let name = &blocks[0].header().names()[column];
+        let mut cells = blocks.iter().flat_map(|rows| {
+            let column = rows.header().find(name);
+            (0..rows.len()).map(move |row| {
+                let reading = rows.reading(row, column?, missing);
+                Some((reading, rows.cell(row, column?))).filter(|_| reading != Reading::Blank)
+            })
+        });
+        let Some(first) = cells.by_ref().take(MOST_ROWS).flatten().next() else {
+            return Self::default();
+        };
+        let mut survey = Self { hex_width: Some(first.1.trim_ascii().len()), ..Self::default() };
         let mut seen = HashSet::default();
-        for row in 0..rows.len() {
-            let reading = rows.reading(row, column, missing);
-            match reading {
-                Reading::Blank => continue,
-                Reading::Number(value) => survey.numbers.push(value),
-                Reading::Word => survey.words += 1,
-                Reading::Ambiguous => {}
-            }
-            let cell = rows.cell(row, column);
-            if reading == Reading::Word || cell.len() >= "1.100.100.100".len() {
-                let text = String::from_utf8_lossy(&cell);
-                survey.addresses += usize::from(is_address(trimmed(&text)));
-                survey.times += usize::from(reading == Reading::Word && is_time(trimmed(&text)));
-            }
-            seen.insert(cell);
-            survey.filled += 1;
-            if survey.filled == MOST_VALUES {
-                break;
-            }
+        let others = cells.take(MOST_ROWS - 1).flatten();
+        for (reading, cell) in std::iter::once(first).chain(others).take(MOST_VALUES) {
+            survey.add(reading, cell.trim_ascii());
+            survey.distinct_words += usize::from(seen.insert(cell) && reading == Reading::Word);
         }
         survey.distinct = seen.len();
         survey
+    }
+
+    fn add(&mut self, reading: Reading, cell: &[u8]) {
+        match reading {
+            Reading::Number(value) => self.numbers.push(value),
+            Reading::Word => self.words += 1,
+            Reading::Ambiguous | Reading::Blank => {}
+        }
+        if reading == Reading::Word || cell.len() >= "1.100.100.100".len() {
+            let text = String::from_utf8_lossy(cell);
+            self.addresses += usize::from(is_address(trimmed(&text)));
+            let is_list = text.split(',').all(|item| item.parse::<f64>().is_ok());
+            self.lists += usize::from(reading == Reading::Word && is_list);
+            self.times += usize::from(reading == Reading::Word && is_time(trimmed(&text)));
+        }
+        self.hex_width
+            .take_if(|width| *width != cell.len() || !cell.iter().all(u8::is_ascii_hexdigit));
+        self.filled += 1;
+    }
+
+    /// Whether the column with this `name` holds bytes in hexadecimal, as `02` and `1b` are. Its
+    /// name must say so if too few letters do: one `FFFF` among readings is a fault.
+    pub fn holds_hex_codes(&self, name: &str) -> bool {
+        matches!(self.hex_width, Some(2 | 4))
+            && (self.distinct_words >= 2 || name_key(name).contains("flags"))
     }
 
     fn most(&self, count: usize) -> bool {
@@ -59,7 +103,8 @@ impl Survey {
     }
 
     pub fn is_text(&self) -> bool {
-        self.most(self.words)
+        // A list of one number looks like a number.
+        self.most(self.words) || self.lists >= 2
     }
 
     pub fn is_whole(&self) -> bool {
@@ -88,8 +133,12 @@ impl Survey {
     pub fn holds_times(&self) -> bool {
         let low = self.numbers.iter().copied().fold(f64::INFINITY, f64::min);
         let high = self.numbers.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let is_unix =
-            |unit: &f64| low / unit > 9e8 && high / unit < 2.2e9 && (high - low) / unit < 3e8;
+        const YEARS_1998_TO_2039: std::ops::Range<f64> = 9e8..2.2e9;
+        const TEN_YEARS: f64 = 3e8;
+        let is_unix = |unit: &f64| {
+            [low, high].iter().all(|time| YEARS_1998_TO_2039.contains(&(time / unit)))
+                && (high - low) / unit < TEN_YEARS
+        };
         self.most(self.times) || low < high && [1.0, 1e3, 1e6, 1e9].iter().any(is_unix)
     }
 }
@@ -108,7 +157,8 @@ fn is_address(text: &str) -> bool {
 /// A date or a time of day, in any order of its parts.
 fn is_time(text: &str) -> bool {
     const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
-    if text.len() > 48 {
+    const LONGEST: usize = "Wednesday, 30 September 2024 10:00:00.000 +02:00".len();
+    if text.len() > LONGEST {
         return false;
     }
     // Runs of digits become `9` and month names `M`, which leaves the pattern.

@@ -76,7 +76,8 @@ fn read(bytes: &mut impl Read) -> Result<TrainingData, Box<dyn std::error::Error
     }
     let length = array::<u64>(bytes, 1)?[0];
     let preamble: Preamble<'_> = serde_json::from_slice(&array(bytes, length.try_into()?)?)?;
-    let (rows, width) = (preamble.rows as usize, preamble.encoder.columns().len());
+    let rows = preamble.rows as usize;
+    let width = preamble.encoder.columns().len();
     let cells = Cells::new(width, array(bytes, rows.saturating_mul(width))?);
     let classes = array(bytes, rows)?;
     let [train, validation, calibration, spare] = preamble.split.map(|n| array(bytes, n as usize));

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use super::vocabulary::{Entry, Vocabulary};
-use super::{Encoder, UNSET, Values};
+use foldhash::HashSet;
+
+use super::categories::Categories;
+use super::{Encoder, UNSET};
 use crate::known::KNOWN;
 use crate::table::{BadRow, Expected, Format, Header, Rows};
 use crate::{DataError, Selection};
 use dbso_common::text::listed;
 use dbso_network::Cells;
-use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
+use dbso_network::cells::BLANK;
 
-/// The cell for a `value` that is none of its column's categories.
-pub(super) fn absent(value: &str) -> f32 {
-    if value == UNSET { BLANK } else { UNKNOWN_CATEGORY }
-}
+/// A row without a header may keep up to this many of the columns after its last feature.
+const MOST_LABELS: usize = 4;
 
 /// Turns rows into raw cells: numbers unscaled, and categories as indices.
 #[derive(Clone, Debug)]
 pub struct Decoder {
     expected: Expected,
     /// For each text column, its categories.
-    vocabularies: Vec<Option<Vocabulary>>,
+    categories: Vec<Option<Categories>>,
     /// A row in which no column is set.
     unset: Vec<f32>,
     missing: Vec<String>,
@@ -35,14 +35,8 @@ impl Decoder {
 
     /// With a `selection` over the one that the encoder remembers.
     pub fn selecting(encoder: &Encoder, selection: Selection) -> Self {
-        let categories = encoder.columns.iter().map(|column| match &column.values {
-            Values::Number(_) => None,
-            Values::Category(names) => Some(names),
-        });
-        let unset = categories.clone().map(|names| {
-            let index = names.and_then(|names| names.iter().position(|name| name == UNSET));
-            index.map_or(BLANK, |index| index as f32)
-        });
+        let categories: Vec<_> = encoder.columns.iter().map(Categories::of).collect();
+        let unset = categories.iter().map(|text| text.as_ref().map_or(BLANK, |c| c.cell(UNSET)));
         let names: Vec<_> = encoder.columns.iter().map(|column| column.name.clone()).collect();
         let mut selection = selection.over(&encoder.conventions.selection);
         selection.want_kind_of(&names);
@@ -55,9 +49,7 @@ impl Decoder {
             },
             selection,
             unset: unset.collect(),
-            vocabularies: categories
-                .map(|names| names.map(|names| Vocabulary::of(names)))
-                .collect(),
+            categories,
             missing: encoder.conventions.missing.clone(),
         }
     }
@@ -147,29 +139,21 @@ impl Decoder {
     ) {
         let width = sources.len();
         let mut numbers = Vec::new();
-        for (place, (source, vocabulary)) in sources.iter().zip(&self.vocabularies).enumerate() {
-            let Some(column) = *source else { continue };
-            let Some(vocabulary) = vocabulary else {
-                numbers.push((column, place));
-                continue;
-            };
-            let (entries, of_row) = vocabulary.entries(rows, column);
-            let cell_of = |entry: Entry| match entry {
-                Entry::Known(id) => id as f32,
-                Entry::Blank => BLANK,
-                Entry::New(value) => absent(&value),
-            };
-            let values: Vec<_> = entries.into_iter().map(cell_of).collect();
-            for (cells, entry) in cells.chunks_exact_mut(width).zip(of_row) {
-                cells[place] = values[entry as usize];
+        for (place, (source, categories)) in sources.iter().zip(&self.categories).enumerate() {
+            match (*source, categories) {
+                (Some(column), Some(categories)) => {
+                    let values = categories.read(rows, column);
+                    cells.chunks_exact_mut(width).zip(values).for_each(|(row, v)| row[place] = v);
+                }
+                (Some(column), None) => numbers.push((column, place)),
+                (None, _) => {}
             }
         }
         let bad_cells = rows.read_numbers(&numbers, &self.missing, cells, width);
-        bad_rows.extend(bad_cells.chunk_by(|a, b| a.row == b.row).map(|row| rows.bad_row(row[0])));
+        bad_rows.extend(bad_cells.chunk_by(|a, b| a.row == b.row).map(|row| rows.bad_row(row)));
         if rows.header().format == Format::Json {
-            let is_set = |row, &column: &usize| *rows.cell(row, column) != *UNSET.as_bytes();
-            let foreign =
-                (0..rows.len()).filter(|&row| !sources.iter().flatten().any(|c| is_set(row, c)));
+            let foreign = (0..rows.len())
+                .filter(|&row| !sources.iter().flatten().any(|&c| rows.has_key(row, c)));
             let cause =
                 || format!("the object has none of the keys {}", listed(&self.expected.names));
             bad_rows.extend(foreign.map(|row| BadRow { row, cause: cause() }));
@@ -181,7 +165,8 @@ impl Decoder {
 /// after the last of them. There is none if training had a header.
 fn headerless_layouts(encoder: &Encoder, features: &[String]) -> Vec<Vec<String>> {
     let all = &encoder.conventions.headerless;
-    let Some(last) = all.iter().rposition(|name| Some(name) == features.last()) else {
+    let features: HashSet<_> = features.iter().collect();
+    let Some(last) = all.iter().rposition(|name| features.contains(name)) else {
         return Vec::new();
     };
     let is_label = |name: &String| {
@@ -189,8 +174,8 @@ fn headerless_layouts(encoder: &Encoder, features: &[String]) -> Vec<Vec<String>
         rule.is_some_and(|rule| rule.column == *name || rule.type_column.as_ref() == Some(name))
     };
     let mut layouts = vec![all.clone()];
-    layouts.extend((last + 1..all.len()).take(4).map(|length| all[..length].to_vec()));
+    layouts.extend((last + 1..all.len()).take(MOST_LABELS).map(|length| all[..length].to_vec()));
     layouts.push(all.iter().filter(|name| !is_label(name)).cloned().collect());
-    layouts.push(features.to_vec());
+    layouts.push(all.iter().filter(|name| features.contains(name)).cloned().collect());
     layouts
 }

@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::categories::Categories;
 use super::{Column, Conventions, Encoder, ROWS_AT_ONCE, UNSET, Values};
 use crate::scale::Scale;
 use dbso_common::settings::DataSettings;
@@ -18,11 +20,17 @@ const OFTEN_BLANK: f32 = 0.05;
 /// In a column with too many values, one needs this many rows to keep its input.
 const LEAST_ROWS: u32 = 3;
 
+/// Its fraction, in 64 bits. Its multiples are spread evenly and never fall into a cycle.
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// A feature column as it was read.
+#[derive(Clone)]
 pub(crate) struct RawColumn {
     pub name: String,
     /// For a text column, the values that its cells are indices of.
     pub values: Option<Vec<String>>,
+    /// Its value `-` stands for nulls.
+    pub has_nulls: bool,
 }
 
 /// At most `most` of `rows`, spread over all of them without keeping step with any cycle in them.
@@ -32,7 +40,7 @@ pub(crate) fn spread(rows: &[u32], most: usize) -> Vec<u32> {
     }
     let pick = |index: usize| {
         let (start, end) = (index * rows.len() / most, (index + 1) * rows.len() / most);
-        let offset = (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let offset = (index as u64).wrapping_mul(GOLDEN_RATIO) >> 32;
         rows[start + ((offset * (end - start) as u64) >> 32) as usize]
     };
     (0..most).map(pick).collect()
@@ -50,7 +58,8 @@ struct Statistics {
 impl Statistics {
     fn of(columns: &[RawColumn], cells: &Cells, rows: &[u32]) -> Self {
         let width = columns.len();
-        let (mut low, mut high) = (vec![f32::INFINITY; width], vec![f32::NEG_INFINITY; width]);
+        let mut low = vec![f32::INFINITY; width];
+        let mut high = vec![f32::NEG_INFINITY; width];
         let mut blanks = vec![0; width];
         let values = |column: &RawColumn| column.values.as_ref().map_or(0, Vec::len);
         let mut counts: Vec<Vec<u32>> = columns.iter().map(|c| vec![0; values(c)]).collect();
@@ -71,14 +80,29 @@ impl Statistics {
     }
 }
 
-/// The values that get an input, most frequent first.
-fn frequent(values: &[String], counts: &[u32], most: usize) -> Vec<usize> {
-    let mut seen: Vec<usize> = (0..values.len()).filter(|&id| counts[id] > 0).collect();
-    seen.sort_unstable_by_key(|&id| (Reverse(counts[id]), &values[id]));
-    if seen.len() > most {
-        seen.truncate(seen[..most].partition_point(|&id| counts[id] >= LEAST_ROWS));
+/// The values that get an input, most frequent first, and those of them whose letter case counts.
+fn frequent(values: &[String], counts: &[u32], most: usize) -> (Vec<String>, Vec<String>) {
+    let seen = values.iter().zip(counts).filter(|&(_, &count)| count > 0);
+    let mut cases = HashMap::<String, usize>::default();
+    seen.clone().for_each(|(value, _)| *cases.entry(value.to_lowercase()).or_default() += 1);
+    let category = |(value, &count): (&String, &u32)| match value.to_lowercase() {
+        folded if cases[&folded] == 1 => (Reverse(count), folded),
+        _ => (Reverse(count), value.clone()),
+    };
+    let mut kept: Vec<_> = seen.map(category).collect();
+    kept.sort_unstable();
+    if kept.len() > most {
+        kept.truncate(kept[..most].partition_point(|&(Reverse(count), _)| count >= LEAST_ROWS));
     }
-    seen
+    let mut names: Vec<_> = kept.into_iter().map(|(_, name)| name).collect();
+    let has_twin = |name: &&String| cases.get(&name.to_lowercase()).is_some_and(|&n| n > 1);
+    let mut exact_case: Vec<_> = names.iter().filter(has_twin).cloned().collect();
+    exact_case.sort_unstable();
+    // A column that training never saw set still needs an input.
+    if names.is_empty() {
+        names.push(UNSET.to_owned());
+    }
+    (names, exact_case)
 }
 
 impl Encoder {
@@ -104,44 +128,48 @@ impl Encoder {
         }
         let share = |count: u32| (f64::from(count) / rows.len() as f64) as f32;
         let fit_column = |(index, mut sample): (usize, Vec<f32>)| {
-            let mut renumbered = Vec::new();
-            let mut unknown = 0;
-            let values = if let Some(values) = &raw[index].values {
-                let counts = &statistics.counts[index];
-                let kept = frequent(values, counts, settings.most_categories);
-                let known: u32 = kept.iter().map(|&id| counts[id]).sum();
-                unknown = rows.len() as u32 - known - statistics.blanks[index];
-                renumbered = values.iter().map(|value| super::decoder::absent(value)).collect();
-                kept.iter().enumerate().for_each(|(new, &id)| renumbered[id] = new as f32);
-                let names: Vec<_> = kept.iter().map(|&id| values[id].clone()).collect();
-                // A column that training never saw set still needs an input.
-                if names.is_empty() {
-                    renumbered[0] = 0.0;
-                }
-                Values::Category(if names.is_empty() { vec![UNSET.to_owned()] } else { names })
+            let RawColumn { name, values: texts, has_nulls } = &raw[index];
+            let counts = &statistics.counts[index];
+            let (values, exact_case) = if let Some(texts) = texts {
+                let (names, exact_case) = frequent(texts, counts, settings.most_categories);
+                (Values::Category(names), exact_case)
             } else {
                 if sampled.len() < rows.len() {
                     sample.extend([statistics.low[index], statistics.high[index]]);
                 }
-                Values::Number(Scale::fit(settings.scaling, sample))
+                (Values::Number(Scale::fit(settings.scaling, sample)), Vec::new())
             };
+            let has_unset = matches!(&values, Values::Category(n) if n.iter().any(|n| n == UNSET));
             let blank_share = share(statistics.blanks[index]);
-            let name = raw[index].name.clone();
-            let unset_input = blank_share >= OFTEN_BLANK;
-            let unknown_share = share(unknown);
-            (Column { name, values, unset_input, blank_share, unknown_share }, renumbered)
+            let mut column = Column {
+                name: name.clone(),
+                values,
+                unset_input: blank_share >= OFTEN_BLANK,
+                blank_share,
+                unknown_share: 0.0,
+                exact_case,
+                unset_is_null: *has_nulls && has_unset,
+            };
+            let Some(categories) = Categories::of(&column) else { return (column, None) };
+            let ids: Vec<_> = texts.iter().flatten().map(|text| categories.cell(text)).collect();
+            let known =
+                ids.iter().zip(counts).filter(|&(&id, _)| id >= 0.0).map(|(_, count)| count);
+            column.unknown_share =
+                share(rows.len() as u32 - known.sum::<u32>() - statistics.blanks[index]);
+            (column, Some((index, ids, categories.cell(""))))
         };
-        let (columns, renumbered): (Vec<_>, Vec<Vec<f32>>) =
+        let (columns, renumbered): (Vec<_>, Vec<_>) =
             samples.into_par_iter().enumerate().map(fit_column).unzip();
-        let texts: Vec<_> = renumbered.iter().enumerate().filter(|(_, n)| !n.is_empty()).collect();
         let encoder = Self { conventions, ..Self::new(columns)? };
         cells.values_mut().par_chunks_mut(ROWS_AT_ONCE * width).for_each(|rows| {
             encoder.scale_rows(rows);
-            for &(index, renumbered) in &texts {
-                for row in rows.chunks_exact_mut(width) {
-                    let known =
-                        renumbered.get(row[index] as i32 as usize).filter(|_| row[index] >= 0.0);
-                    row[index] = known.copied().unwrap_or(row[index]);
+            for &(index, ref ids, blank) in renumbered.iter().flatten() {
+                for cell in rows.chunks_exact_mut(width).map(|row| &mut row[index]) {
+                    if *cell >= 0.0 {
+                        *cell = ids[*cell as i32 as usize];
+                    } else if cell.is_nan() {
+                        *cell = blank;
+                    }
                 }
             }
         });

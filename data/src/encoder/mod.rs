@@ -1,8 +1,9 @@
 //! The encoder: which columns a model reads, and how their values become cells.
 
+mod categories;
 mod decoder;
 mod fit;
-pub(crate) mod vocabulary;
+pub(crate) mod spelling;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,18 +33,31 @@ pub struct Column {
     pub blank_share: f32,
     /// The share of training rows whose category was too rare to keep.
     pub unknown_share: f32,
+    /// The categories that training also saw in another letter case, sorted. They match only in
+    /// their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exact_case: Vec<String>,
+    /// The category `-` stands for the nulls of a format that has them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unset_is_null: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Values {
     Number(Scale),
-    /// The categories in the order of their inputs: trimmed, in lower case, without a final dot,
-    /// with whole numbers written without a fraction and `true` and `false` as `t` and `f`.
+    /// The categories in the order of their inputs: trimmed, without a final dot, with whole
+    /// numbers written without a fraction and `true` and `false` as `t` and `f`. They are in lower
+    /// case, but for those in [`Column::exact_case`].
     Category(Vec<String>),
 }
 
 impl Column {
+    /// Whether a blank is the category `-`, as where a Zeek log is exported as CSV.
+    pub fn blank_is_unset(&self) -> bool {
+        self.unset_is_null && self.blank_share == 0.0
+    }
+
     pub fn field(&self) -> Field {
         let kind = match &self.values {
             Values::Number(_) => FieldKind::Number,
@@ -119,6 +133,7 @@ impl Encoder {
             column.field().value_inputs() > 0
                 && (0.0..=1.0).contains(&column.blank_share)
                 && (0.0..=1.0).contains(&column.unknown_share)
+                && column.exact_case.is_sorted()
         };
         if !(1..=MOST_COLUMNS).contains(&columns.len()) || !columns.iter().all(is_sound) {
             return Err(format!("an encoder needs 1 to {MOST_COLUMNS} sound columns"));

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
 
-use crate::encoder::vocabulary::spelling;
+use crate::encoder::spelling::spelling;
 use crate::known::Patterns;
 use crate::table::Rows;
 use crate::table::number::{Decimal, Reading};

@@ -1,4 +1,6 @@
-//! The header of Weka's ARFF format.
+//! Weka's ARFF format: its header, and what may follow the cells of a row.
+
+use memchr::{memchr, memrchr};
 
 use super::dialect::{Dialect, Quotes};
 use super::header::{Declared, Format, Header, Heading, Sample};
@@ -22,6 +24,7 @@ pub(super) fn starts_header(line: &[u8]) -> bool {
 pub(super) fn heading(sample: Sample<'_>) -> Result<Option<Heading>, String> {
     let mut columns = Vec::new();
     for (line, length) in sample.lines() {
+        let line = without_comment(line);
         if let Some(declaration) = after(line, "@attribute") {
             columns.push(attribute(&String::from_utf8_lossy(declaration))?);
             if columns.len() > MOST_COLUMNS {
@@ -30,12 +33,42 @@ pub(super) fn heading(sample: Sample<'_>) -> Result<Option<Heading>, String> {
         } else if after(line, "@data").is_some() && !columns.is_empty() {
             let header = Header::new(sample.file, Format::Arff, DIALECT, columns)?;
             return Ok(Some(Heading { header, length }));
-        } else if !line.starts_with(b"%") && !starts_header(line) {
+        } else if !line.is_empty() && !starts_header(line) {
             let line = quoted(&String::from_utf8_lossy(line));
             return Err(format!("the ARFF header has {line} where @attribute or @data belongs"));
         }
     }
     if sample.whole { Err("the ARFF header has no @data line".into()) } else { Ok(None) }
+}
+
+/// `line` up to the first `%` outside quotes.
+pub(super) fn without_comment(line: &[u8]) -> &[u8] {
+    if memchr(b'%', line).is_none() {
+        return line;
+    }
+    let mut at = 0;
+    while let Some(&byte) = line.get(at) {
+        let starts_value = || line[..at].last().is_none_or(|before| b" \t,{".contains(before));
+        match byte {
+            b'%' => return line[..at].trim_ascii_end(),
+            b'\'' | b'"' if starts_value() => match DIALECT.closing_quote(line, at + 1, byte) {
+                Ok((close, _)) => at = close,
+                Err(_) => break,
+            },
+            _ => {}
+        }
+        at += 1;
+    }
+    line
+}
+
+/// A `row` without its weight, such as `,{2}`, if it ends in one.
+pub(super) fn without_weight(row: &[u8]) -> Option<&[u8]> {
+    let rest = row.trim_ascii_end().strip_suffix(b"}")?;
+    let (cells, weight) = rest.split_at(memrchr(b'{', rest)?);
+    str::from_utf8(&weight[1..]).ok()?.trim().parse::<f64>().ok()?;
+    let cells = cells.trim_ascii_end();
+    Some(cells.strip_suffix(b",").unwrap_or(cells)).filter(|cells| !cells.is_empty())
 }
 
 fn attribute(declaration: &str) -> Result<(String, Declared), String> {

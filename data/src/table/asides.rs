@@ -1,4 +1,5 @@
-//! Recognises the rows that people add to a sheet: units below the header, and totals at the end.
+//! Recognises the rows that are no data: units below the header, totals at the end, and the summary
+//! that nfdump adds.
 
 use super::blanks::is_blank_number;
 use super::lines::Framing;
@@ -9,6 +10,29 @@ pub(super) enum Finding {
     Data,
     Aside(&'static str),
     NeedsText,
+}
+
+/// Follows the three lines with which nfdump ends an export.
+#[derive(Default)]
+pub(super) enum NfdumpSummary {
+    #[default]
+    Outside,
+    AfterTitle,
+    AfterNames,
+}
+
+impl NfdumpSummary {
+    /// Whether the next `line` of a table with several columns belongs to it.
+    #[inline]
+    pub fn takes(&mut self, line: &[u8]) -> bool {
+        let was_after_names = matches!(self, Self::AfterNames);
+        *self = match self {
+            _ if line == b"Summary" || line == b"No matching flows" => Self::AfterTitle,
+            Self::AfterTitle if line.starts_with(b"flows,bytes,packets,") => Self::AfterNames,
+            _ => Self::Outside,
+        };
+        was_after_names || !matches!(self, Self::Outside)
+    }
 }
 
 #[derive(Default)]
@@ -64,7 +88,9 @@ fn next_cells(framing: &Framing, mut text: &[u8], ended: bool) -> Option<Vec<Str
 /// Whether, past the first column, `cells` are filled only where the row `below` has no text.
 fn heads_numbers(cells: &[String], below: &[String]) -> bool {
     let filled = || cells.iter().zip(below).skip(1).filter(|(cell, _)| !cell.is_empty());
-    filled().any(|(cell, value)| !is_blank_number(cell) && is_number(value))
+    // A dash says that a column has no unit, but beside a value it is a missing reading.
+    let only_dashes = cells.iter().all(|cell| cell.is_empty() || cell == "-");
+    filled().any(|(cell, value)| (only_dashes || !is_blank_number(cell)) && is_number(value))
         && filled()
             .all(|(cell, value)| is_blank_number(cell) || value.is_empty() || is_number(value))
 }

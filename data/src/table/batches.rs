@@ -9,9 +9,9 @@ use arrow_array::{Array, ArrayRef, BinaryViewArray, RecordBatch, RecordBatchRead
 use arrow_schema::{DataType, Fields};
 
 use super::arrow_values::{is_readable, numbers, spell};
-use super::blanks::UNSET;
 use super::columns::{ArrowColumn, Columns};
 use super::dialect::Dialect;
+use super::folder::Partition;
 use super::header::{Declared, Format, Header};
 use super::limits::LONGEST_LINE;
 use super::number::Decimal;
@@ -31,6 +31,8 @@ pub(super) struct BatchReader {
     /// What is left of the latest batch.
     rest: RecordBatch,
     rows_read: u64,
+    /// The values of the last columns, which all rows share.
+    constants: Vec<Option<String>>,
 }
 
 /// Runs `read` for a `file` of this `format`. The parquet crate panics on some kinds of damage.
@@ -49,7 +51,12 @@ pub(super) fn guarded<T>(
 }
 
 impl BatchReader {
-    pub fn open(file: &str, format: Format, batches: Batches) -> Result<Self, DataError> {
+    pub fn open(
+        file: &str,
+        format: Format,
+        batches: Batches,
+        mut partitions: Vec<Partition>,
+    ) -> Result<Self, DataError> {
         guarded(file, format, || {
             let schema = batches.schema();
             let mut columns = Vec::new();
@@ -57,8 +64,17 @@ impl BatchReader {
             if columns.is_empty() {
                 return Err("it has no columns".into());
             }
+            partitions.retain(|(name, _)| columns.iter().all(|(stored, _)| stored != name));
+            let (names, constants): (Vec<_>, _) = partitions.into_iter().unzip();
+            columns.extend(names.into_iter().map(|name| (name, Declared::Nothing)));
             let header = Arc::new(Header::new(file, format, Dialect::UNUSED, columns)?);
-            Ok(Self { header, batches, rest: RecordBatch::new_empty(schema), rows_read: 0 })
+            Ok(Self {
+                header,
+                batches,
+                rest: RecordBatch::new_empty(schema),
+                rows_read: 0,
+                constants,
+            })
         })
     }
 
@@ -76,6 +92,10 @@ impl BatchReader {
             let mut conversion = Conversion { columns: Vec::new(), spelled: 0 };
             for array in self.rest.columns() {
                 conversion.add(array.slice(0, count))?;
+            }
+            for value in &self.constants {
+                let cells = std::iter::repeat_n(value.as_deref().map(str::as_bytes), count);
+                conversion.columns.push(ArrowColumn::Text(cells.collect()));
             }
             self.rest = self.rest.slice(count, self.rest.num_rows() - count);
             let lines = (self.rows_read + 1..).take(count).collect();
@@ -146,7 +166,7 @@ impl Conversion {
         }
         let column = match (numbers(&array), as_text(&array)) {
             (Some(values), _) => ArrowColumn::Numbers { values, exact: array },
-            (_, Some(cells)) => ArrowColumn::Text(nulls_as_unset(cells)),
+            (_, Some(cells)) => ArrowColumn::Text(cells),
             _ => ArrowColumn::Text(self.spell_out(&array)?),
         };
         self.columns.push(column);
@@ -163,7 +183,7 @@ impl Conversion {
             if cell.len() > LONGEST_LINE || self.spelled > MOST_TEXT {
                 return Err("its cells are too long to be a table's");
             }
-            cells.append_value(&cell);
+            cells.append_option(array.is_valid(row).then_some(&cell));
         }
         Ok(cells.finish())
     }
@@ -179,11 +199,4 @@ fn as_text(array: &dyn Array) -> Option<BinaryViewArray> {
         DataType::LargeUtf8 => Strings::from(array.as_string::<i64>()).to_binary_view(),
         _ => return None,
     })
-}
-
-fn nulls_as_unset(cells: BinaryViewArray) -> BinaryViewArray {
-    let Some(nulls) = cells.nulls() else { return cells };
-    let unset = arrow_array::builder::make_view(UNSET.as_bytes(), 0, 0);
-    let views = cells.views().iter().zip(nulls).map(|(&view, set)| if set { view } else { unset });
-    BinaryViewArray::new(views.collect(), cells.data_buffers().clone(), None)
 }

@@ -4,38 +4,27 @@
 /// column it is a category like any other.
 pub const UNSET: &str = "-";
 
-/// The columns in which a word is a blank.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Among {
-    Anything,
-    /// In a text column the word may be a real value, as `none` or the region `NA` is.
-    Numbers,
-}
+/// Blank in any column. Words are in lower case here.
+const ANYWHERE: [&str; 7] = ["", "?", "nan", "null", "n/a", "#n/a", "(empty)"];
 
-/// In lower case.
-const WORDS: [(&str, Among); 14] = [
-    ("", Among::Anything),
-    ("?", Among::Anything),
-    ("nan", Among::Anything),
-    ("null", Among::Anything),
-    ("n/a", Among::Anything),
-    ("#n/a", Among::Anything),
-    ("(empty)", Among::Anything),
-    (UNSET, Among::Numbers),
-    ("--", Among::Numbers),
-    ("na", Among::Numbers),
-    ("none", Among::Numbers),
-    ("#div/0!", Among::Numbers),
-    ("#value!", Among::Numbers),
-    ("#num!", Among::Numbers),
+/// Blank only among numbers, since in a text column each may be a real value.
+#[rustfmt::skip]
+const AMONG_NUMBERS: &[&str] = &[
+    UNSET, "--", "na", "none",
+    // A spreadsheet's failed formulas
+    "#div/0!", "#value!", "#num!",
+    // What a historian stores in place of a reading
+    "arc off-line", "bad", "bad data", "bad input", "calc failed", "comm fail", "configure",
+    "i/o timeout", "intf shut", "no data", "not connect", "not connected", "out of serv",
+    "over range", "pt created", "scan off", "scan timeout", "shutdown", "under range",
 ];
 
 /// What stands for a blank in a text column, in lower case.
 pub fn text_blanks() -> impl Iterator<Item = &'static str> {
-    WORDS.into_iter().filter(|&(_, among)| among == Among::Anything).map(|(word, _)| word)
+    ANYWHERE.into_iter()
 }
 
 /// Whether trimmed `text` stands for a blank in a number column.
 pub(super) fn is_blank_number(text: &str) -> bool {
-    WORDS.iter().any(|(word, _)| text.eq_ignore_ascii_case(word))
+    ANYWHERE.iter().chain(AMONG_NUMBERS).any(|word| text.eq_ignore_ascii_case(word))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::header::{Format, Header};
 use super::lines::Line;
+use super::number::Decimal;
 use super::rows::Rows;
 use super::{delimited, json};
 
@@ -20,7 +21,7 @@ pub enum Pace {
 pub struct Block(pub(super) Body);
 
 pub(super) enum Body {
-    Text { header: Arc<Header>, text: Vec<u8>, lines: Vec<Line> },
+    Text { header: Arc<Header>, text: Vec<u8>, lines: Vec<Line>, decimal: Decimal },
     Split(Rows),
 }
 
@@ -35,10 +36,12 @@ impl Block {
 
     pub fn split(self) -> Rows {
         match self.0 {
-            Body::Text { header, text, lines } if header.format == Format::Json => {
+            Body::Text { header, text, lines, .. } if header.format == Format::Json => {
                 json::split(&header.file, text, &lines)
             }
-            Body::Text { header, text, lines } => delimited::split(header, text, &lines),
+            Body::Text { header, text, lines, decimal } => {
+                delimited::split(header, text, &lines, decimal)
+            }
             Body::Split(rows) => rows,
         }
     }

@@ -33,7 +33,8 @@ impl Buffer {
     pub fn read_more(&mut self) -> io::Result<()> {
         if self.start > 0 {
             self.bytes.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
+            self.end -= self.start;
+            self.start = 0;
         }
         let room = READ_SIZE.max(self.end / 2);
         if self.bytes.len() < self.end + room {

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::hash::Hash;
 
-use arrow_array::{ArrayRef, BinaryViewArray};
+use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use arrow_buffer::ScalarBuffer;
 use foldhash::HashMap;
 
 use super::arrow_values;
+use super::blanks::UNSET;
 use super::spans::TextCells;
 
 #[derive(Debug)]
@@ -18,7 +19,6 @@ pub(super) enum Columns {
 
 #[derive(Debug)]
 pub(super) enum ArrowColumn {
-    /// Has no nulls: they are spelled as unset.
     Text(BinaryViewArray),
     Numbers {
         /// A null is NaN. Times and durations are in seconds.
@@ -60,6 +60,15 @@ impl Columns {
         }
     }
 
+    /// The array of a column that does not come from text.
+    pub fn array(&self, column: usize) -> Option<&dyn Array> {
+        let Self::Arrow(columns) = self else { return None };
+        Some(match &columns[column] {
+            ArrowColumn::Text(cells) => cells,
+            ArrowColumn::Numbers { exact, .. } => exact,
+        })
+    }
+
     /// The values of a column that is stored as numbers.
     pub fn numbers(&self, column: usize) -> Option<&[f64]> {
         let Self::Arrow(columns) = self else { return None };
@@ -83,6 +92,7 @@ impl Columns {
 impl ArrowColumn {
     fn cell(&self, row: usize) -> Cow<'_, [u8]> {
         match self {
+            Self::Text(cells) if cells.is_null(row) => UNSET.as_bytes().into(),
             Self::Text(cells) => cells.value(row).into(),
             Self::Numbers { exact, .. } => {
                 let mut text = Vec::new();

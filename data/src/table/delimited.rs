@@ -7,25 +7,26 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::memchr_iter;
 
 use super::columns::Columns;
 use super::dialect::{Dialect, QuoteError, Quotes};
 use super::header::{Format, Header};
 use super::limits::too_long;
 use super::lines::{Line, LineKind};
-use super::number::{self, Decimal};
+use super::number::Decimal;
 use super::rows::{BadRow, Rows};
 use super::spans::{PADDING, Span, TextCells, simd_level};
 use dbso_common::text::quoted;
 
-/// Cells that vote on a file's decimal mark.
-const DECIMAL_VOTES: usize = 200;
-
 /// Splits the `lines` of `text` into the cells of `header`.
-pub(super) fn split(header: Arc<Header>, mut text: Vec<u8>, lines: &[Line]) -> Rows {
+pub(super) fn split(
+    header: Arc<Header>,
+    mut text: Vec<u8>,
+    lines: &[Line],
+    decimal: Decimal,
+) -> Rows {
     let width = header.names().len();
-    let length = text.len();
     text.extend([0; PADDING]);
     let mut spans = vec![Span::default(); lines.len() * width];
     let mut bad_rows = Vec::new();
@@ -39,8 +40,10 @@ pub(super) fn split(header: Arc<Header>, mut text: Vec<u8>, lines: &[Line]) -> R
             bad_rows.push(BadRow { row, cause });
         }
     }
+    if let Some(spelling) = &header.zeek {
+        spelling.decode(&mut text, &mut spans);
+    }
     let numbers = lines.iter().map(|line| line.number).collect();
-    let decimal = decimal_of(&header, &text, length, &spans);
     let columns = Columns::Text(TextCells::new(text, spans, width));
     Rows { header, columns, lines: numbers, bad_rows, decimal }
 }
@@ -60,7 +63,8 @@ fn split_plain<S: Simd>(
     'lines: for (row, (line, cells)) in lines.iter().zip(spans.chunks_exact_mut(width)).enumerate()
     {
         let quoted = line.kind == LineKind::Quoted;
-        if line.kind == LineKind::TooLong || quoted && dialect.quotes != Quotes::Doubled {
+        let is_irregular = quoted && dialect.quotes != Quotes::Doubled || dialect.is_spaced();
+        if line.kind == LineKind::TooLong || is_irregular {
             others.push(row);
             continue;
         }
@@ -123,7 +127,8 @@ fn split_carefully(
         return Err("sparse ARFF is not supported; convert it with Weka's SparseToNonSparse".into());
     }
     let mut copied = Vec::new();
-    let (mut count, mut filled) = (0, 0);
+    let mut count = 0;
+    let mut filled = 0;
     let scanned = dialect.scan(bytes, |range, quote| {
         let mut span = Span::new(base + range.start, base + range.end);
         if quote.is_some() {
@@ -166,25 +171,4 @@ fn split_carefully(
     } else {
         Ok(())
     }
-}
-
-/// The decimal mark of the cells in `all_text`, whose first `length` bytes are the file's.
-fn decimal_of(header: &Header, all_text: &[u8], length: usize, spans: &[Span]) -> Decimal {
-    if let Some(&settled) = header.decimal.get() {
-        return settled;
-    }
-    let text = &all_text[..length];
-    let (open, in_doubt) = match header.dialect.separator {
-        b',' => (Decimal::LikelyPoint, memchr(b'"', text)),
-        b';' => (Decimal::Unknown, memchr2(b',', b'.', text)),
-        _ => (Decimal::LikelyPoint, memchr(b',', text)),
-    };
-    if in_doubt.is_none() {
-        return open;
-    }
-    let votes = spans.iter().filter_map(|span| number::evidence(&all_text[span.range()]));
-    let (commas, points): (Vec<_>, Vec<_>) =
-        votes.take(DECIMAL_VOTES).partition(|&vote| vote == Decimal::Comma);
-    let winner = if commas.len() > points.len() { commas.first() } else { points.first() };
-    winner.map_or(open, |&winner| *header.decimal.get_or_init(|| winner))
 }

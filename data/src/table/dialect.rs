@@ -35,13 +35,23 @@ impl Dialect {
         Self { separator, quotes, spaced_tail: false }
     }
 
+    /// Whether any run of spaces and tabs separates two cells.
+    #[inline(always)]
+    pub fn is_spaced(self) -> bool {
+        self.separator == b' ' && self.quotes != Quotes::None
+    }
+
     /// Hands each cell of `line` to `cell`, with its quote if it has escapes in it.
     pub fn scan(
         self,
         line: &[u8],
         mut cell: impl FnMut(Range<usize>, Option<u8>),
     ) -> Result<(), QuoteError> {
-        let is_padding = |byte: &&u8| matches!(byte, b' ' | b'\t') && **byte != self.separator;
+        let spaced = self.is_spaced();
+        let line = if spaced { line.trim_ascii_end() } else { line };
+        let separates = |byte: u8| byte == self.separator || spaced && byte == b'\t';
+        let is_padding =
+            |&&byte: &&u8| matches!(byte, b' ' | b'\t') && (spaced || !separates(byte));
         let past_padding = |from: usize| from + line[from..].iter().take_while(is_padding).count();
         let mut start = 0;
         while start <= line.len() {
@@ -50,15 +60,15 @@ impl Dialect {
                 (Some(&quote @ b'"'), Quotes::Doubled | Quotes::Escaped)
                 | (Some(&quote @ b'\''), Quotes::Escaped) => {
                     let (close, escapes) = self.closing_quote(line, first + 1, quote)?;
-                    let end = past_padding(close + 1);
-                    if line.get(end).is_some_and(|&byte| byte != self.separator) {
+                    let end = if spaced { close + 1 } else { past_padding(close + 1) };
+                    if line.get(end).is_some_and(|&byte| !separates(byte)) {
                         return Err(QuoteError::TextAfter);
                     }
                     cell(first + 1..close, escapes.then_some(quote));
                     end
                 }
                 _ => {
-                    let length = line[first..].iter().position(|&byte| byte == self.separator);
+                    let length = line[first..].iter().position(|&byte| separates(byte));
                     let end = length.map_or(line.len(), |length| first + length);
                     cell(first..end, None);
                     end

@@ -84,7 +84,8 @@ pub(super) fn long((text, spans, mark): (&[u8], &[Span], u8), indices: &[u32]) -
     let mut signs = [1.0_f32; BATCH];
     for index in 0..count {
         let span = spans[indices[index] as usize];
-        let (start, length) = (span.range().start, span.length());
+        let start = span.range().start;
+        let length = span.length();
         let first = word_at(text, start);
         let spaces = usize::from((first as u8 == b' ') & (length > 0));
         let minus = ((first >> (8 * spaces)) as u8 == b'-') & (length > spaces);
@@ -138,8 +139,8 @@ mod tests {
             {
                 let cell: Vec<u8> = start.bytes().chain(ending.clone()).collect();
                 let text = [&cell[..], &[b'5'; 16]].concat();
-                let (cells, mut value) =
-                    ((&text[..], &[Span::new(0, cell.len())][..], b'.'), [0.0]);
+                let cells = (&text[..], &[Span::new(0, cell.len())][..], b'.');
+                let mut value = [0.0];
                 short(cells, &[UNREAD], &mut [0], &mut value);
                 assert_eq!(value[0], expected(&cell, 8), "{cell:?}");
                 let signed = cell.strip_prefix(b" ").unwrap_or(&cell);

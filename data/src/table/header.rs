@@ -1,12 +1,10 @@
 //! The columns of a table, and how its rows are written.
 
-use std::sync::OnceLock;
-
 use foldhash::{HashMap, HashSet};
 
 use super::dialect::Dialect;
 use super::limits::{MOST_COLUMNS, too_many_columns};
-use super::number::Decimal;
+use super::zeek_spelling::ZeekSpelling;
 use crate::DataError;
 use crate::known::column_key;
 use dbso_common::text::{listed, quoted, trimmed};
@@ -70,8 +68,7 @@ pub struct Header {
     /// Whether the names come from the file.
     pub(crate) named: bool,
     pub(crate) declared: Vec<Declared>,
-    /// Set by the first rows that show it.
-    pub(super) decimal: OnceLock<Decimal>,
+    pub(super) zeek: Option<ZeekSpelling>,
     names: Vec<String>,
     by_key: HashMap<String, Vec<usize>>,
 }
@@ -107,12 +104,8 @@ impl Header {
             names.push(name);
             declared.push(kind);
         }
-        let decimal = match format {
-            Format::Delimited => OnceLock::new(),
-            _ => Decimal::Plain.into(),
-        };
         let file = file.to_owned();
-        Ok(Self { file, format, dialect, named: true, declared, decimal, names, by_key })
+        Ok(Self { file, format, dialect, named: true, declared, zeek: None, names, by_key })
     }
 
     /// A header of some of these `columns`, each given by its place and with a name.

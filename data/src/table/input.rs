@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatchReader;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -22,6 +22,7 @@ pub struct Input {
 
 enum Origin {
     File(File),
+    Folder(PathBuf),
     Stream(Stream),
     Batches(Batches),
 }
@@ -30,16 +31,20 @@ enum Origin {
 pub(super) enum Content {
     Text(Stream),
     Parquet(File),
+    Folder(PathBuf),
     Batches(Batches),
 }
 
 impl Input {
-    /// Opens a file, or standard input for `-`.
+    /// Opens a file, a folder of Parquet parts, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self, DataError> {
         if path == Path::new("-") {
             return Ok(Self::stream("standard input", io::stdin()));
         }
         let name = printable(&path.to_string_lossy()).into_owned();
+        if path.is_dir() {
+            return Ok(Self { name, origin: Origin::Folder(path.to_owned()) });
+        }
         match File::open(path) {
             Ok(file) => Ok(Self { name, origin: Origin::File(file) }),
             Err(error) => Err(DataError(format!("cannot open {name}: {error}"))),
@@ -56,19 +61,25 @@ impl Input {
         Self { name: printable(name).into_owned(), origin }
     }
 
+    /// Whether all of it is there already, unlike a pipe or a followed file.
+    pub(super) fn is_stored(&self) -> bool {
+        matches!(&self.origin, Origin::File(file) if file.metadata().is_ok_and(|m| m.is_file()))
+    }
+
     /// Tells the content by its first bytes, so that a file's name does not matter.
     pub(super) fn content(mut self) -> Result<Content, DataError> {
         let mut magic = Vec::new();
         let bytes: &mut dyn Read = match &mut self.origin {
             Origin::File(file) => file,
             Origin::Stream(stream) => stream,
-            Origin::Batches(_) => &mut io::empty(),
+            Origin::Batches(_) | Origin::Folder(_) => &mut io::empty(),
         };
         let failed = |cause: &str| DataError::in_file(&self.name, cause);
         bytes.take(5).read_to_end(&mut magic).map_err(|error| failed(&error.to_string()))?;
         // A header may start with a column named PAR1, but Parquet goes on in binary.
         let is_parquet = matches!(magic[..], [b'P', b'A', b'R', b'1', 0x15..0x20]);
         let rest: Stream = match self.origin {
+            Origin::Folder(path) => return Ok(Content::Folder(path)),
             Origin::Batches(batches) => return Ok(Content::Batches(batches)),
             Origin::File(file) if is_parquet => return Ok(Content::Parquet(file)),
             Origin::Stream(_) if is_parquet => {

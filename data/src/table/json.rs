@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer as _, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::blanks::UNSET;
 use super::columns::Columns;
 use super::dialect::Dialect;
 use super::header::{Declared, Format, Header};
@@ -35,14 +36,16 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     if NON_FINITE.iter().any(|(word, _)| memchr::memmem::find(&text, word).is_some()) {
         lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
     }
+    let null = Span::appended(&mut text, UNSET.as_bytes());
     let mut keys = Keys::default();
     let is_utf8 = str::from_utf8(&text).is_ok();
-    let mut found = Found { text: &text, ..Found::default() };
+    let mut found = Found { text: &text, null, ..Found::default() };
     let mut ends = Vec::with_capacity(lines.len());
     let mut bad_rows = Vec::new();
     for (row, line) in lines.iter().enumerate() {
-        let (cells, columns) = (found.cells.len(), found.columns.len());
-        if is_utf8 && keys.read(&text, line.range.clone(), &mut found.cells).is_some() {
+        let cells = found.cells.len();
+        let columns = found.columns.len();
+        if is_utf8 && keys.read(&text, line.range.clone(), null, &mut found.cells).is_some() {
             ends.push(found.cells.len());
             continue;
         }
@@ -60,7 +63,8 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     let Found { columns, cells, mut copied, .. } = found;
     text.append(&mut copied);
     let width = columns.len();
-    let mut spans = vec![Span::appended(&mut text, b"-"); lines.len() * width];
+    let absent = Span::appended(&mut text, UNSET.as_bytes());
+    let mut spans = vec![absent; lines.len() * width];
     let mut start = 0;
     for (row, end) in ends.into_iter().enumerate() {
         for &(column, span) in &cells[start..end] {
@@ -70,7 +74,10 @@ pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     }
     Rows {
         header: Arc::new(header(file, columns)),
-        columns: Columns::Text(TextCells::new(text, spans, width)),
+        columns: Columns::Text(TextCells {
+            absent: Some(absent),
+            ..TextCells::new(text, spans, width)
+        }),
         lines: lines.iter().map(|line| line.number).collect(),
         bad_rows,
         decimal: Decimal::Plain,
@@ -84,7 +91,8 @@ fn respell_non_finite(line: &mut [u8]) {
     let word_at = |line: &[u8], at: usize| {
         NON_FINITE.into_iter().find(|(word, _)| line[at..].starts_with(word))
     };
-    let (mut at, mut in_string) = (0, false);
+    let mut at = 0;
+    let mut in_string = false;
     while at < line.len() {
         match word_at(line, at).filter(|_| !in_string) {
             Some((_, valid)) => line[at..at + valid.len()].copy_from_slice(valid),
@@ -100,6 +108,7 @@ fn respell_non_finite(line: &mut [u8]) {
 #[derive(Default)]
 struct Found<'a> {
     text: &'a [u8],
+    null: Span,
     columns: Vec<(String, Declared)>,
     by_name: HashMap<String, usize>,
     /// Lines tend to have their keys in the same order, so this column is tried first.
@@ -121,10 +130,9 @@ impl<'a> Found<'a> {
             // The parser knows only this one line, so its own line number would mislead.
             let place = format!(" at line {} column {}", error.line(), error.column());
             let cause = error.to_string().replace(&place, "");
-            format!(
-                "cannot read one JSON object from the line: {cause}, at byte {}",
-                error.column()
-            )
+            let lines_above = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let byte = lines_above.map(str::len).sum::<usize>() + error.column();
+            format!("cannot read one JSON object from the line: {cause}, at byte {byte}")
         })
     }
 
@@ -144,7 +152,7 @@ impl<'a> Found<'a> {
             self.columns[column].1 = Declared::Text;
         }
         let span = match spelled(json, depth)? {
-            None => return Ok(()),
+            None => self.null,
             Some(Cow::Borrowed(value)) => {
                 let start = value.as_ptr().addr() - self.text.as_ptr().addr();
                 Span::new(start, start + value.len())
@@ -203,12 +211,24 @@ fn spelled(json: &str, depth: usize) -> serde_json::Result<Option<Cow<'_, str>>>
             let mut joined = String::new();
             for (index, item) in items.into_iter().enumerate() {
                 joined.push_str(if index == 0 { "" } else { "," });
-                joined.push_str(spelled(item.get(), depth + 1)?.as_deref().unwrap_or("-"));
+                match without_exponent(item.get()) {
+                    Some(number) => joined.push_str(&number),
+                    None => {
+                        joined.push_str(spelled(item.get(), depth + 1)?.as_deref().unwrap_or(UNSET))
+                    }
+                }
             }
             joined.into()
         }
         _ => json.into(),
     }))
+}
+
+/// An `item` of a list that is a number with an exponent, as the other formats would have it.
+fn without_exponent(item: &str) -> Option<String> {
+    let value: f64 = item.parse().ok().filter(|_| item.contains(['e', 'E']))?;
+    // Beyond this range a number would take hundreds of digits.
+    (value == 0.0 || (value as f32).is_normal()).then(|| value.to_string())
 }
 
 #[derive(Deserialize)]

@@ -29,6 +29,7 @@ impl Keys {
         &self,
         text: &[u8],
         line: Range<usize>,
+        null: Span,
         cells: &mut Vec<(usize, Span)>,
     ) -> Option<()> {
         let text = &text[..line.end];
@@ -56,12 +57,10 @@ impl Keys {
                 }
                 _ if rest.starts_with(b"true") => (at..at + 4, 4),
                 _ if rest.starts_with(b"false") => (at..at + 5, 5),
-                _ if rest.starts_with(b"null") => (0..0, 4),
+                _ if rest.starts_with(b"null") => (null.range(), 4),
                 _ => return None,
             };
-            if value.end > 0 {
-                cells.push((column, Span::new(value.start, value.end)));
-            }
+            cells.push((column, Span::new(value.start, value.end)));
             at += length;
             column += 1;
             separator = b',';

@@ -12,13 +12,17 @@ mod blanks;
 mod block;
 mod buffer;
 mod columns;
+mod cursor;
+mod decimal_mark;
 mod delimited;
 mod dialect;
 mod digits;
+mod folder;
 mod follow;
 mod header;
 mod input;
 mod json;
+mod json_document;
 mod json_shortcut;
 pub mod limits;
 mod lines;
@@ -33,22 +37,26 @@ mod spans;
 mod subset;
 mod text_reader;
 mod zeek;
+mod zeek_spelling;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use blanks::{UNSET, text_blanks};
 pub use block::{Block, Pace};
+pub(crate) use columns::Groups;
 pub use follow::Lost;
 pub(crate) use header::{Declared, no_such_column};
 pub use header::{Expected, Format, Header};
 pub use input::Input;
-pub(crate) use number_columns::Problem;
+pub(crate) use number_columns::{BadCell, Problem};
 pub use rows::{BadRow, Rows};
 pub use sequence::{Event, Inputs, Place, Sequence};
+pub(crate) use zeek_spelling::unescaped as zeek_unescaped;
 
 use self::batches::BatchReader;
 use self::block::Body;
+use self::folder::Part;
 use self::input::Content;
 use self::text_reader::TextReader;
 use crate::DataError;
@@ -57,6 +65,9 @@ pub struct TableReader {
     reader: Reader,
     /// Rows that have been looked at, but not given out.
     ahead: VecDeque<Rows>,
+    /// The files of a folder that have yet to be read, and how many it has.
+    unread: std::vec::IntoIter<Part>,
+    files: usize,
 }
 
 enum Reader {
@@ -68,14 +79,23 @@ impl TableReader {
     /// Reads `input` up to its first row.
     pub fn open(input: Input, expected: &Expected, pace: Pace) -> Result<Self, DataError> {
         let file = input.name.clone();
+        let is_stored = input.is_stored();
+        let mut unread = Vec::new().into_iter();
         let reader = match input.content()? {
-            Content::Text(text) => Reader::Text(TextReader::open(file, text, expected, pace)?),
-            Content::Parquet(data) => Reader::Batches(parquet::open(&file, data)?),
+            Content::Text(text) => {
+                Reader::Text(TextReader::open(file, text, is_stored, expected, pace)?)
+            }
+            Content::Parquet(data) => Reader::Batches(parquet::open(&file, data, Vec::new())?),
+            Content::Folder(path) => {
+                unread = folder::parts(&path)?.into_iter();
+                let empty = || DataError::in_file(&file, "the folder has no Parquet files");
+                Reader::Batches(parquet::open_part(unread.next().ok_or_else(empty)?)?)
+            }
             Content::Batches(batches) => {
-                Reader::Batches(BatchReader::open(&file, Format::Arrow, batches)?)
+                Reader::Batches(BatchReader::open(&file, Format::Arrow, batches, Vec::new())?)
             }
         };
-        Ok(Self { reader, ahead: VecDeque::new() })
+        Ok(Self { reader, ahead: VecDeque::new(), files: unread.len() + 1, unread })
     }
 
     /// The header in force. That of JSON has no columns: each block has the keys of its own rows.
@@ -90,7 +110,7 @@ impl TableReader {
     pub(crate) fn parts(&self) -> usize {
         match &self.reader {
             Reader::Text(reader) => reader.parts,
-            Reader::Batches(_) => 1,
+            Reader::Batches(_) => self.files,
         }
     }
 
@@ -118,7 +138,13 @@ impl TableReader {
     fn read_block(&mut self) -> Result<Option<Block>, DataError> {
         match &mut self.reader {
             Reader::Text(reader) => reader.next_block(),
-            Reader::Batches(reader) => Ok(reader.next_rows()?.map(Body::Split).map(Block)),
+            Reader::Batches(reader) => loop {
+                if let Some(rows) = reader.next_rows()? {
+                    return Ok(Some(Block(Body::Split(rows))));
+                }
+                let Some(part) = self.unread.next() else { return Ok(None) };
+                *reader = parquet::open_part(part)?;
+            },
         }
     }
 

@@ -12,9 +12,9 @@ pub(crate) enum Decimal {
     Point,
     /// `1.234,5`
     Comma,
-    /// Not shown so far. `1.234` has a decimal point; `1,234` could be either.
+    /// Not proved. `1.234` has a decimal point; `1,234` could be either.
     LikelyPoint,
-    /// Not shown so far, in a file whose semicolons suggest decimal commas.
+    /// Not proved, in a file whose semicolons suggest decimal commas.
     Unknown,
 }
 
@@ -66,8 +66,11 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         return u64::from_str_radix(digits, 16).map_or(Reading::Word, |n| Reading::of(n as f64));
     }
-    if let Some(value) = abbreviated(text) {
-        return Reading::of(value);
+    if let Some((mantissa, factor)) = abbreviated(text) {
+        return match read(mantissa.as_bytes(), decimal) {
+            Reading::Number(value) => Reading::Number((value * factor).round()),
+            other => other,
+        };
     }
     let (own, other) = match decimal {
         Decimal::Plain => return text.parse().map_or(Reading::Word, Reading::of),
@@ -81,7 +84,8 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     }
     match (first, with_marks(text, other, own)) {
         (None, None) => Reading::Word,
-        (Some(value), None) | (None, Some(value)) if !settled => Reading::of(value),
+        (Some(value), None) if !settled => Reading::of(value),
+        (None, Some(value)) if decimal == Decimal::Unknown => Reading::of(value),
         (Some(value), _) if decimal == Decimal::LikelyPoint && !text.contains(',') => {
             Reading::of(value)
         }
@@ -89,15 +93,17 @@ pub(crate) fn read(cell: &[u8], decimal: Decimal) -> Reading {
     }
 }
 
-/// A large count as nfdump prints it, such as `1.2 M`.
-fn abbreviated(text: &str) -> Option<f64> {
-    let exponent = match text.as_bytes() {
-        [.., b'.', b'0'..=b'9', b' ', b'M'] => 6,
-        [.., b'.', b'0'..=b'9', b' ', b'G'] => 9,
-        [.., b'.', b'0'..=b'9', b' ', b'T'] => 12,
+/// The parts of a count as nfdump shortens it, such as `1.2 M`. Only that form is taken, since a
+/// letter after a number may as well be a unit.
+fn abbreviated(text: &str) -> Option<(&str, f64)> {
+    let [.., b'.' | b',', b'0'..=b'9', b' ', letter] = text.as_bytes() else { return None };
+    let factor = match letter {
+        b'M' => 1e6,
+        b'G' => 1e9,
+        b'T' => 1e12,
         _ => return None,
     };
-    format!("{}e{exponent}", &text[..text.len() - 2]).parse().ok()
+    Some((&text[..text.len() - " M".len()], factor))
 }
 
 /// Whether `cell` is a number in any style.
@@ -108,7 +114,9 @@ pub(super) fn is_number(cell: &str) -> bool {
 /// The style that `cell` proves, if it is a number with a decimal mark in only one of them.
 pub(super) fn evidence(cell: &[u8]) -> Option<Decimal> {
     memchr::memchr2(b'.', b',', cell)?;
-    let text = trimmed(str::from_utf8(cell).ok()?);
+    let text = normalised(str::from_utf8(cell).ok()?);
+    let text = trimmed(&text);
+    let text = abbreviated(text).map_or(text, |(mantissa, _)| mantissa);
     match (with_marks(text, '.', ','), with_marks(text, ',', '.')) {
         (Some(_), None) if text.contains('.') => Some(Decimal::Point),
         (None, Some(_)) if text.contains(',') => Some(Decimal::Comma),
@@ -168,7 +176,11 @@ mod tests {
             ("12.5", Comma, Ambiguous),
             ("1.234", LikelyPoint, Number(1.234)),
             ("1,234", LikelyPoint, Ambiguous),
-            ("0,234", LikelyPoint, Number(0.234)),
+            ("0,234", LikelyPoint, Ambiguous),
+            ("1.2 M", Point, Number(1.2e6)),
+            ("12,0 G", Comma, Number(12e9)),
+            ("5 M", Point, Word),
+            ("I/O Timeout", Point, Blank),
             ("1.234", Unknown, Ambiguous),
             ("123456789", Unknown, Number(123_456_789.0)),
             ("12 34", Point, Word),

@@ -7,11 +7,13 @@ use super::digits::{self, BATCH, UNREAD};
 use super::number::Reading;
 use super::rows::{BadRow, Rows};
 use super::spans::{TextCells, simd_level};
-use dbso_common::text::{quoted, trimmed};
+use dbso_common::text::{listed, quoted, trimmed};
 use dbso_network::cells::BLANK;
 
 /// Rows are read in tiles of about this many cells, which fit the fastest cache.
 const TILE: usize = 1024;
+/// The bad cells of a row that its record quotes. It only names the other columns.
+const MOST_EXPLAINED: usize = 3;
 
 /// A cell of a number column that holds no number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,17 +82,27 @@ impl Rows {
         BLANK
     }
 
-    pub(crate) fn bad_row(&self, BadCell { row, column, problem }: BadCell) -> BadRow {
-        let name = quoted(&self.header.names()[column]);
-        let cell = quoted(trimmed(&String::from_utf8_lossy(&self.cell(row, column))));
-        let problem = match problem {
-            Problem::Word => "is not a number",
-            Problem::Ambiguous => {
-                "is ambiguous, as the file does not keep to a decimal point or a decimal comma; \
-                 save it with decimal points and no thousands separators"
-            }
+    /// Says what is wrong with the bad `cells` of one row.
+    pub(crate) fn bad_row(&self, cells: &[BadCell]) -> BadRow {
+        let cause = |&BadCell { row, column, problem }: &BadCell| {
+            let name = quoted(&self.header.names()[column]);
+            let cell = quoted(trimmed(&String::from_utf8_lossy(&self.cell(row, column))));
+            let problem = match problem {
+                Problem::Word => "is not a number",
+                Problem::Ambiguous => {
+                    "is ambiguous, as the file does not keep to a decimal point or a decimal comma; \
+                     save it with decimal points and no thousands separators"
+                }
+            };
+            format!("in column {name}, {cell} {problem}")
         };
-        BadRow { row, cause: format!("in column {name}, {cell} {problem}") }
+        let (explained, others) = cells.split_at(cells.len().min(MOST_EXPLAINED));
+        let mut causes: Vec<_> = explained.iter().map(cause).collect();
+        if !others.is_empty() {
+            let names = others.iter().map(|cell| &self.header.names()[cell.column]);
+            causes.push(format!("{} cannot be read either", listed(names)));
+        }
+        BadRow { row: cells[0].row, cause: causes.join("; ") }
     }
 }
 

@@ -6,10 +6,17 @@ use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderB
 use parquet::arrow::{ArrowBinaryType, ArrowStringType};
 
 use super::batches::{BatchReader, Batches, guarded};
+use super::folder::{Part, Partition};
 use super::header::{Format, rows_in_block};
+use super::input::{Content, Input};
 use crate::DataError;
+use dbso_common::text::printable;
 
-pub(super) fn open(name: &str, file: File) -> Result<BatchReader, DataError> {
+pub(super) fn open(
+    name: &str,
+    file: File,
+    partitions: Vec<Partition>,
+) -> Result<BatchReader, DataError> {
     let batches = guarded(name, Format::Parquet, || {
         // Views share the bytes of a value that many rows repeat.
         let options = ArrowReaderOptions::new()
@@ -19,5 +26,19 @@ pub(super) fn open(name: &str, file: File) -> Result<BatchReader, DataError> {
         let rows = rows_in_block(builder.parquet_schema().num_columns());
         Ok(Box::new(builder.with_batch_size(rows).build()?) as Batches)
     })?;
-    BatchReader::open(name, Format::Parquet, batches)
+    BatchReader::open(name, Format::Parquet, batches, partitions)
+}
+
+pub(super) fn open_part(Part { path, partitions }: Part) -> Result<BatchReader, DataError> {
+    // Opening a pipe would wait for its writer.
+    let input = path.is_file().then(|| Input::open(&path)).transpose()?;
+    let name = printable(&path.to_string_lossy()).into_owned();
+    match input.map(Input::content).transpose()? {
+        Some(Content::Parquet(file)) => open(&name, file, partitions),
+        _ => Err(DataError::in_file(
+            &name,
+            "a folder is read as the parts of one Parquet table, but this is no Parquet file; \
+             give other files by their own paths",
+        )),
+    }
 }

@@ -6,7 +6,9 @@ use super::{arff, zeek};
 /// What a line among the rows is.
 pub(super) enum LineRole {
     Row,
-    Remark,
+    /// An empty row, a comment or a summary.
+    Filler,
+    ZeekRemark,
     /// A line of the heading again.
     SameHeading,
     /// The start of a header that may differ.
@@ -34,8 +36,8 @@ impl Repeats {
         let line = without_bom(line);
         match header.format {
             Format::Zeek if line.starts_with(zeek::FIELDS) => LineRole::Heading,
-            Format::Zeek if line.starts_with(b"#") => LineRole::Remark,
-            Format::Arff if line.trim_ascii_start().starts_with(b"%") => LineRole::Remark,
+            Format::Zeek if line.starts_with(b"#") => LineRole::ZeekRemark,
+            Format::Arff if line.trim_ascii_start().starts_with(b"%") => LineRole::Filler,
             Format::Arff if line.starts_with(b"@") && arff::starts_header(line) => {
                 LineRole::Heading
             }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::columns::{Columns, Groups};
-use super::header::Header;
+use super::header::{Format, Header};
 use super::number::{self, Decimal, Reading};
 use crate::DataError;
 
@@ -60,6 +60,29 @@ impl Rows {
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> Cow<'_, [u8]> {
         self.columns.cell(row, column)
+    }
+
+    /// Whether a `-` in this column may stand for a null, rather than for itself.
+    pub(crate) fn has_nulls(&self, column: usize) -> bool {
+        matches!(self.header.format, Format::Zeek | Format::Json)
+            || self.columns.array(column).is_some_and(|array| array.null_count() > 0)
+    }
+
+    /// Whether a row has this column, if only as a null. A JSON object need not.
+    #[inline]
+    pub(crate) fn has_key(&self, row: usize, column: usize) -> bool {
+        let Columns::Text(cells) = &self.columns else { return true };
+        cells.absent != Some(cells.spans[row * cells.width + column])
+    }
+
+    pub(crate) fn is_stored_null(&self, row: usize, column: usize) -> bool {
+        self.columns.array(column).is_some_and(|array| array.is_null(row))
+    }
+
+    /// About how much memory the rows take.
+    pub(crate) fn bytes(&self) -> usize {
+        let text = if let Columns::Text(cells) = &self.columns { cells.text.len() } else { 0 };
+        text + self.len() * self.header.names().len() * size_of::<f64>()
     }
 
     pub(crate) fn groups(&self, column: usize) -> Groups {

@@ -42,9 +42,10 @@ impl Row {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
-    /// Whether it only numbers the columns, as pandas does when they have no names.
-    fn counts_columns(&self) -> bool {
-        let counts = self.filled().enumerate().all(|(index, cell)| *cell == index.to_string());
+    /// Whether it only numbers the columns from `first`, as pandas does from 0 when they have no
+    /// names.
+    fn counts_columns(&self, first: usize) -> bool {
+        let counts = self.filled().zip(first..).all(|(cell, number)| *cell == number.to_string());
         counts && self.used() > 3
     }
 }
@@ -69,7 +70,11 @@ impl Candidate {
             let line = &sample.text[start..][..extent.length];
             if !framing.is_empty(line) {
                 let unsplit = |_| vec![String::from_utf8_lossy(line).into_owned()];
-                let cells = dialect.cells(line).unwrap_or_else(unsplit);
+                let mut cells = dialect.cells(line).unwrap_or_else(unsplit);
+                // NumPy writes the header as a comment.
+                if dialect.is_spaced() && cells.len() > 1 && cells[0] == "#" {
+                    cells.remove(0);
+                }
                 rows.push(Row { cells, place: start..start + extent.next });
             }
             start += extent.next;
@@ -83,16 +88,36 @@ impl Candidate {
         Self { dialect, rows, width, agreeing }
     }
 
+    fn explains_most(&self) -> bool {
+        2 * self.agreeing > self.rows.len()
+    }
+
+    /// Whether spaces, which cells may also hold, separate the columns, and not the `other` way.
+    fn wins_with_spaces(&self, other: &Self) -> bool {
+        let is_bare_number = |cell: &String| is_number(cell) && !cell.ends_with(',');
+        let most = |fits: &dyn Fn(&Row) -> bool| {
+            2 * self.rows.iter().filter(|row| fits(row)).count() > self.rows.len()
+        };
+        self.explains_most()
+            && match other.dialect.separator {
+                _ if !other.explains_most() => most(&Row::has_number),
+                // The commas are those of decimals.
+                b',' => most(&|row| row.cells.iter().all(is_bare_number)),
+                _ => false,
+            }
+    }
+
     /// The row that names the columns, if one does.
     fn header_row(&self) -> Option<usize> {
         let is_full = |row: &Row| row.filled().count() > 2.min(self.width - 1);
-        let is_data = |row: &Row| {
-            row.has_number()
-                && is_full(row)
-                && row.cells.len() == self.width
-                && !row.counts_columns()
+        let is_data = |row: &Row| row.has_number() && is_full(row) && row.cells.len() == self.width;
+        let numbers_header = |index: usize| {
+            let has_names = |row: &Row| !row.has_number() && row.cells.len() == self.width;
+            (0..=1).any(|first| self.rows[index].counts_columns(first))
+                && self.rows.get(index + 1).is_some_and(has_names)
         };
-        let Some(first_data) = self.rows.iter().position(is_data) else {
+        let mut data = (0..self.rows.len()).filter(|&index| is_data(&self.rows[index]));
+        let Some(first_data) = data.find(|&index| !numbers_header(index)) else {
             let first = self.rows.iter().position(is_full)?;
             let recurs = |row: &Row| {
                 row.cells.iter().zip(&self.rows[first].cells).any(|(a, b)| a == b && !a.is_empty())
@@ -108,7 +133,8 @@ impl Candidate {
 
     /// Whether a row with numbers in it is a header all the same, as `time,101,102,label` is.
     fn has_numbered_names(&self, index: usize) -> bool {
-        let (row, below) = (&self.rows[index], &self.rows[index + 1..]);
+        let row = &self.rows[index];
+        let below = &self.rows[index + 1..];
         let under = |column: usize| below.iter().filter_map(move |row| row.cells.get(column));
         let is_word =
             |cell: &String| number::read(cell.as_bytes(), Decimal::Point) == Reading::Word;
@@ -151,9 +177,10 @@ impl Candidate {
         };
         let mut header = named_header(sample.file, self.dialect, names)?;
         header.named = false;
-        let is_remark = |row: &&Row| row.cells.len() != self.width && row.cells[0].starts_with('#');
+        let is_remark =
+            |row: &&Row| row.cells.len() != self.width && sample.text[row.place.start] == b'#';
         let first = self.rows.iter().find(|row| !is_remark(row)).unwrap_or(&self.rows[0]);
-        let length = if first.counts_columns() { first.place.end } else { first.place.start };
+        let length = if first.counts_columns(0) { first.place.end } else { first.place.start };
         Ok(Heading { header, length })
     }
 }
@@ -186,29 +213,36 @@ pub(super) fn heading(
         _ => SEPARATORS.iter().map(|&separator| Candidate::new(sample, 0, separator)).collect(),
     };
     let wanted: HashSet<String> = expected.names.iter().map(|name| column_key(name)).collect();
-    let all_rows = || {
-        candidates.iter().flat_map(|candidate| candidate.rows.iter().map(move |r| (candidate, r)))
-    };
     let former: HashSet<String> =
         expected.former_names.iter().map(|name| column_key(name)).collect();
-    let is_wanted = |key: String| wanted.contains(&key) || former.contains(&key);
-    let is_named = |cell: &&String| !is_number(cell) || wanted.contains(&column_key(cell));
-    let matches = |row: &Row| {
-        row.filled().filter(|cell| is_wanted(column_key(cell))).filter(is_named).count()
+    let is_expected = |cell: &&String| {
+        let key = column_key(cell);
+        wanted.contains(&key) || former.contains(&key) && !is_number(cell)
     };
-    if !wanted.is_empty()
-        && let Some((candidate, row)) = all_rows()
+    let matches = |row: &Row| row.filled().filter(is_expected).count();
+    let expected_heading = |candidates: &[Candidate]| {
+        let all_rows = candidates.iter().flat_map(|c| c.rows.iter().map(move |row| (c, row)));
+        let (candidate, row) = all_rows
             .filter(|(_, row)| 2 * matches(row) > wanted.len())
-            .min_by_key(|(_, row)| (row.place.start, Reverse(row.cells.len())))
-    {
-        return candidate.named(sample, row).map(Some);
+            .min_by_key(|(_, row)| (row.place.start, Reverse(row.cells.len())))?;
+        Some(candidate.named(sample, row))
+    };
+    if let Some(heading) = expected_heading(&candidates) {
+        return heading.map(Some);
     }
-    let best = candidates
-        .iter()
-        .rev()
-        .max_by_key(|candidate| candidate.agreeing)
-        .expect("there are candidates");
-    let row_arrived = || all_rows().any(|(_, r)| r.cells.len() >= wanted.len() && r.has_number());
+    let spaces = Candidate::new(sample, 0, b' ');
+    let best = candidates.iter().rev().max_by_key(|c| c.agreeing).expect("there are candidates");
+    if !best.explains_most()
+        && let Some(heading) = expected_heading(std::slice::from_ref(&spaces))
+    {
+        return heading.map(Some);
+    }
+    let best = if candidates.len() > 1 && spaces.wins_with_spaces(best) { &spaces } else { best };
+    let is_row =
+        |row: &Row| row.cells.len() >= wanted.len() && row.has_number() && !row.counts_columns(0);
+    // A title has spaces too, so those make a row only if rows may come without a header.
+    let spaced = Some(&spaces).filter(|_| !expected.headerless.is_empty());
+    let row_arrived = || candidates.iter().chain(spaced).flat_map(|c| &c.rows).any(is_row);
     if !(sample.whole || best.rows.len() == SAMPLE_ROWS || live && row_arrived()) {
         return Ok(None);
     }
@@ -216,9 +250,11 @@ pub(super) fn heading(
         return Err("the file is empty".into());
     }
     if best.agreeing == 0 && best.rows.iter().all(|row| row.cells[0].split(' ').count() > 2) {
-        return Err("no comma, semicolon, tab or | separates the columns; \
-                    if spaces do, replace them with commas"
-            .into());
+        return Err(
+            "no comma, semicolon, tab or | separates the columns, and spaces give the rows \
+                    no numbers or different numbers of cells"
+                .into(),
+        );
     }
     match best.header_row() {
         Some(index) => best.named(sample, &best.rows[index]).map(Some),

@@ -48,12 +48,14 @@ pub(super) struct TextCells {
     /// Row by row.
     pub spans: Vec<Span>,
     pub width: usize,
+    /// The span of every key that a JSON object lacks.
+    pub absent: Option<Span>,
 }
 
 impl TextCells {
     pub fn new(mut text: Vec<u8>, spans: Vec<Span>, width: usize) -> Self {
         text.extend([0; PADDING]);
-        Self { text, spans, width }
+        Self { text, spans, width, absent: None }
     }
 
     #[inline]

@@ -6,9 +6,8 @@ use arrow_array::UInt64Array;
 use arrow_array::cast::AsArray;
 use arrow_select::take::take;
 
-use super::blanks::UNSET;
 use super::columns::{ArrowColumn, Columns};
-use super::header::{Format, Header};
+use super::header::Header;
 use super::rows::{BadRow, Rows};
 use super::spans::TextCells;
 
@@ -20,10 +19,7 @@ impl Rows {
 
     /// The rows at the rising `places`. JSON loses the keys that none of them has.
     pub(crate) fn only(self, places: &[usize]) -> Self {
-        let is_json = self.header.format == Format::Json;
-        let is_used = |&column: &usize| {
-            !is_json || places.iter().any(|&row| *self.cell(row, column) != *UNSET.as_bytes())
-        };
+        let is_used = |&column: &usize| places.iter().any(|&row| self.has_key(row, column));
         let names = self.header.names();
         let used: Vec<_> = (0..names.len()).filter(is_used).collect();
         let header = match used.len() == names.len() {

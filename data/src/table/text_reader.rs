@@ -2,35 +2,26 @@
 
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter};
 
-use super::asides::{Asides, Finding};
+use super::asides::{Asides, Finding, NfdumpSummary};
 use super::block::{Block, Body, Pace};
 use super::buffer::Buffer;
-use super::header::{Expected, Format, Header, Heading, Sample, without_bom};
+use super::cursor::{Cursor, first_heading};
+use super::decimal_mark::{Ahead, DecimalMark};
+use super::header::{Expected, Format, Header, Heading, without_bom};
 use super::input::Stream;
-use super::limits::{LONGEST_HEADING, LONGEST_LINE, too_long};
+use super::json_document::{Document, object_length};
+use super::limits::LONGEST_LINE;
 use super::lines::{Framing, Line, LineKind};
 use super::repeat::{LineRole, Repeats};
 use super::spans::PADDING;
+use super::zeek_spelling::ZeekSpelling;
 use super::{arff, json, sniff, zeek};
 use crate::DataError;
 
 /// A block ends once it has this much text.
 const BLOCK_BYTES: usize = 1 << 20;
-/// The lines above the rows that are looked for again among them.
-const MOST_TITLE_LINES: usize = 8;
-
-/// A text and the place reached in it.
-struct Cursor {
-    file: String,
-    buffer: Buffer,
-    newline: u8,
-    /// The number of the next line.
-    line: u64,
-    /// The text of the latest heading.
-    heading: Vec<u8>,
-}
 
 pub(super) struct TextReader {
     cursor: Cursor,
@@ -38,6 +29,15 @@ pub(super) struct TextReader {
     pub header: Arc<Header>,
     repeats: Repeats,
     asides: Asides,
+    summary: NfdumpSummary,
+    mark: DecimalMark,
+    /// Reading ahead for the decimal mark holds up no verdict.
+    may_wait: bool,
+    /// The marks that a Zeek log has declared so far.
+    zeek: ZeekSpelling,
+    /// Set for JSON that does not keep to one object a line.
+    document: Option<Document>,
+    has_weights: bool,
     /// The headers so far.
     pub parts: usize,
     /// The rest of an overlong line has yet to be passed over.
@@ -49,105 +49,25 @@ enum Stop {
     Full,
     Heading,
     NeedsText,
-}
-
-impl Cursor {
-    fn error(&self, cause: impl std::fmt::Display) -> DataError {
-        DataError(format!("{}, line {}: {cause}", self.file, self.line))
-    }
-
-    fn read_more(&mut self) -> Result<(), DataError> {
-        self.buffer.read_more().map_err(|error| DataError::in_file(&self.file, error))
-    }
-
-    /// Reads until `find` finds a heading, and passes over it. Also returns its last lines.
-    fn heading(
-        &mut self,
-        find: impl Fn(Sample<'_>) -> Result<Option<Heading>, String>,
-    ) -> Result<(Header, Vec<Vec<u8>>), DataError> {
-        loop {
-            let (text, ended) = (self.buffer.text(), self.buffer.ended);
-            if self.line == 1 {
-                let bare_returns = text.trim_ascii_end().contains(&b'\r') && !text.contains(&b'\n');
-                self.newline = if bare_returns { b'\r' } else { b'\n' };
-            }
-            if text.iter().take_while(|&&byte| byte != self.newline).take(512).any(|&b| b == 0) {
-                let cause = "this is not text or Parquet; save a workbook as CSV in UTF-8, \
-                             and unpack any archive but gzip";
-                return Err(DataError::in_file(&self.file, cause));
-            }
-            if memchr(self.newline, text).unwrap_or(text.len()) > LONGEST_LINE {
-                return Err(self.error(too_long()));
-            }
-            let lines_end = memrchr(self.newline, text).map_or(0, |last| last + 1);
-            let sample = Sample {
-                file: &self.file,
-                text: if ended { text } else { &text[..lines_end] },
-                newline: self.newline,
-                whole: ended || text.len() > LONGEST_HEADING,
-            };
-            let found = find(sample).map_err(|cause| DataError::in_file(&self.file, cause))?;
-            if let Some(Heading { header, length }) = found {
-                let above = Sample { text: &text[..length], ..sample }.lines();
-                let above = above.take(MOST_TITLE_LINES).map(|(line, _)| line.to_vec()).collect();
-                self.line += memchr_iter(self.newline, &text[..length]).count() as u64;
-                self.heading = text[..length].to_vec();
-                self.buffer.consume(length);
-                return Ok((header, above));
-            }
-            self.read_more()?;
-        }
-    }
-}
-
-/// The heading of a text in any format, or `None` if more text is needed to tell.
-fn first_heading(
-    sample: Sample<'_>,
-    expected: &Expected,
-    pace: Pace,
-) -> Result<Option<Heading>, String> {
-    let first = sample.lines().find(|(line, _)| !matches!(line[0], b'#' | b'%'));
-    if zeek::is_log(sample) {
-        let types_may_follow = first.is_none() && !sample.whole && pace == Pace::Whole;
-        return if types_may_follow { Ok(None) } else { zeek::heading(sample).map(Some) };
-    }
-    let json = || Ok(Some(Heading { header: json::header(sample.file, Vec::new()), length: 0 }));
-    let bare = |line: &[u8]| line[1..].trim_ascii_start().first().copied();
-    match first {
-        Some((line, _)) if arff::starts_header(line) => arff::heading(sample),
-        Some((line, _)) if line[0] == b'{' && matches!(bare(line), None | Some(b'"' | b'}')) => {
-            json()
-        }
-        Some((line, _)) if line[0] == b'[' && matches!(bare(line), None | Some(b'{')) => {
-            Err("this is one JSON array; write one object a line, as `jq -c '.[]'` does".into())
-        }
-        // A stream may start in the middle of a line.
-        _ if sample
-            .lines()
-            .take(3)
-            .any(|(line, _)| line.starts_with(b"{\"") && line.ends_with(b"}")) =>
-        {
-            json()
-        }
-        _ => sniff::heading(sample, expected, pace == Pace::Live && first.is_some()),
-    }
+    Failed(String),
 }
 
 impl TextReader {
+    /// A text that `is_stored` is all there, so that reading it never waits for a writer.
     pub fn open(
         file: String,
         stream: Stream,
+        is_stored: bool,
         expected: &Expected,
         pace: Pace,
     ) -> Result<Self, DataError> {
-        let mut cursor = Cursor {
-            file,
-            buffer: Buffer::new(stream),
-            newline: b'\n',
-            line: 1,
-            heading: Vec::new(),
+        let mut cursor = Cursor::new(file, stream);
+        let may_wait = is_stored || pace == Pace::Whole;
+        let document = cursor.is_json_document()?.then(Document::default);
+        let (header, above) = match document {
+            Some(_) => (json::header(&cursor.file, Vec::new()), Vec::new()),
+            None => cursor.heading(|sample| first_heading(sample, expected, pace))?,
         };
-        let (header, above) = cursor.heading(|sample| first_heading(sample, expected, pace))?;
         if header.format == Format::Delimited && above.len() > 1 {
             tracing::info!(
                 "{}: the rows start at line {}, below a title",
@@ -155,9 +75,21 @@ impl TextReader {
                 cursor.line
             );
         }
-        let repeats = Repeats::new(&header, above);
-        let (header, asides) = (Arc::new(header), Asides::default());
-        Ok(Self { cursor, pace, header, repeats, asides, parts: 1, skipping: false })
+        Ok(Self {
+            cursor,
+            pace,
+            repeats: Repeats::new(&header, above),
+            asides: Asides::default(),
+            summary: NfdumpSummary::default(),
+            mark: DecimalMark::of(&header),
+            may_wait,
+            zeek: header.zeek.clone().unwrap_or_default(),
+            document,
+            has_weights: false,
+            header: Arc::new(header),
+            parts: 1,
+            skipping: false,
+        })
     }
 
     pub fn heading(&self) -> &[u8] {
@@ -165,13 +97,19 @@ impl TextReader {
     }
 
     pub fn continue_with(&mut self, stream: Stream) {
-        (self.cursor.buffer, self.cursor.line, self.skipping) = (Buffer::new(stream), 1, false);
+        self.cursor.buffer = Buffer::new(stream);
+        self.cursor.line = 1;
+        self.skipping = false;
     }
 
     pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
-        let (mut lines, mut taken) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut taken = 0;
         loop {
-            let stop = self.take_lines(&mut lines, &mut taken);
+            let stop = match self.document {
+                Some(_) => self.take_objects(&mut lines, &mut taken),
+                None => self.take_lines(&mut lines, &mut taken),
+            };
             let waits = matches!(stop, Stop::NeedsText) && !self.cursor.buffer.ended;
             if lines.is_empty() {
                 self.cursor.buffer.consume(std::mem::take(&mut taken));
@@ -181,20 +119,59 @@ impl TextReader {
             match stop {
                 Stop::Heading => self.read_new_header()?,
                 Stop::NeedsText if waits => self.cursor.read_more()?,
+                Stop::NeedsText if self.document.as_ref().is_some_and(|json| json.in_array) => {
+                    return Err(self
+                        .cursor
+                        .error("the JSON array is never closed; is the file cut short?"));
+                }
                 Stop::NeedsText => return Ok(None),
+                Stop::Failed(cause) => return Err(self.cursor.error(cause)),
                 Stop::Full => {}
             }
         }
         let mut text = Vec::with_capacity(taken + 2 * PADDING);
         text.extend_from_slice(&self.cursor.buffer.text()[..taken]);
         self.cursor.buffer.consume(taken);
-        Ok(Some(Block(Body::Text { header: self.header.clone(), text, lines })))
+        Ok(Some(Block(Body::Text {
+            header: self.header.clone(),
+            text,
+            lines,
+            decimal: self.mark.decimal,
+        })))
+    }
+
+    /// Adds the whole objects of a JSON document that follow the first `taken` bytes of the buffer.
+    fn take_objects(&mut self, lines: &mut Vec<Line>, taken: &mut usize) -> Stop {
+        let Cursor { buffer, line: number, .. } = &mut self.cursor;
+        let document = self.document.get_or_insert_default();
+        let mut pass = |length: usize, taken: &mut usize| {
+            *number += memchr_iter(b'\n', &buffer.text()[*taken..][..length]).count() as u64;
+            *taken += length;
+            *number
+        };
+        while lines.len() < self.header.rows_in_block() && *taken < BLOCK_BYTES {
+            let number = pass(document.gap(&buffer.text()[*taken..]), taken);
+            let rest = &buffer.text()[*taken..];
+            let cut_short = (buffer.ended && !rest.is_empty()).then_some(rest.len());
+            let length = object_length(rest).or(cut_short);
+            if length.unwrap_or(rest.len()) > LONGEST_LINE {
+                let limit = LONGEST_LINE >> 20;
+                return Stop::Failed(format!(
+                    "the JSON object is longer than {limit} MiB, which is the limit"
+                ));
+            }
+            let Some(length) = length else { return Stop::NeedsText };
+            lines.push(Line { range: *taken..*taken + length, number, kind: LineKind::Plain });
+            pass(length, taken);
+        }
+        Stop::Full
     }
 
     /// Adds the whole rows that follow the first `taken` bytes of the buffer.
     fn take_lines(&mut self, lines: &mut Vec<Line>, taken: &mut usize) -> Stop {
-        let Cursor { buffer, newline, line: number, .. } = &mut self.cursor;
-        let (header, text) = (&*self.header, buffer.text());
+        let Cursor { buffer, newline, line: number, file, .. } = &mut self.cursor;
+        let header = &*self.header;
+        let text = buffer.text();
         let width = header.names().len();
         let framing = Framing { newline: *newline, dialect: header.dialect, width };
         if self.skipping {
@@ -202,6 +179,7 @@ impl TextReader {
             *taken = end.map_or(text.len(), |end| end + 1);
             self.skipping = end.is_none();
         }
+        let may_have_summary = header.format == Format::Delimited && width > 1;
         let has_asides = header.format == Format::Delimited && header.named;
         let most_rows = header.rows_in_block();
         while lines.len() < most_rows && *taken < BLOCK_BYTES {
@@ -209,34 +187,59 @@ impl TextReader {
             let extent = framing.first_row(rest, buffer.ended);
             if extent.as_ref().map_or(rest.len(), |extent| extent.length) > LONGEST_LINE {
                 lines.push(Line { range: 0..0, number: *number, kind: LineKind::TooLong });
-                (*number, self.skipping) = (*number + 1, true);
+                *number += 1;
+                self.skipping = true;
                 break;
             }
             let Some(extent) = extent else { return Stop::NeedsText };
-            let line = without_bom(&rest[..extent.length]);
-            if !framing.is_empty(line) {
-                match self.repeats.role(header, line) {
-                    LineRole::Heading => return Stop::Heading,
-                    LineRole::Remark => {}
-                    LineRole::SameHeading => self.parts += 1,
-                    LineRole::Row => {
-                        let after = &rest[extent.next..];
-                        let finding = if has_asides && after.len() <= LONGEST_LINE {
-                            self.asides.judge(&framing, line, after, buffer.ended)
-                        } else {
-                            Finding::Data
-                        };
-                        let end = *taken + extent.length;
-                        let (range, file) = (end - line.len()..end, &header.file);
-                        match finding {
-                            Finding::Data => {
-                                lines.push(Line { range, number: *number, kind: extent.kind })
+            let mut line = without_bom(&rest[..extent.length]);
+            let start = *taken + extent.length - line.len();
+            let role = match framing.is_empty(line) || may_have_summary && self.summary.takes(line)
+            {
+                true => LineRole::Filler,
+                false => self.repeats.role(header, line),
+            };
+            match role {
+                LineRole::Heading => return Stop::Heading,
+                LineRole::Filler => {}
+                LineRole::ZeekRemark => self.zeek.note(line),
+                LineRole::SameHeading => self.parts += 1,
+                LineRole::Row => {
+                    let ahead = Ahead { text: rest, ended: buffer.ended, may_wait: self.may_wait };
+                    let Some(mark) = self.mark.at(&framing, line, ahead) else {
+                        return Stop::NeedsText;
+                    };
+                    // A block has one decimal mark.
+                    if mark.decimal != self.mark.decimal && !lines.is_empty() {
+                        break;
+                    }
+                    let after = &rest[extent.next..];
+                    let finding = if has_asides && after.len() <= LONGEST_LINE {
+                        self.asides.judge(&framing, line, after, buffer.ended)
+                    } else {
+                        Finding::Data
+                    };
+                    if header.format == Format::Arff {
+                        line = arff::without_comment(line);
+                        if let Some(cells) = arff::without_weight(line) {
+                            line = cells;
+                            if !std::mem::replace(&mut self.has_weights, true) {
+                                tracing::warn!(
+                                    "{file}, line {number}: weights are not used; each row counts once"
+                                );
                             }
-                            Finding::Aside(what) => {
-                                tracing::warn!("{file}, line {number}: skipped as a row of {what}")
-                            }
-                            Finding::NeedsText => return Stop::NeedsText,
                         }
+                    }
+                    match finding {
+                        Finding::Data => {
+                            let range = start..start + line.len();
+                            lines.push(Line { range, number: *number, kind: extent.kind });
+                            self.mark = mark;
+                        }
+                        Finding::Aside(what) => {
+                            tracing::warn!("{file}, line {number}: skipped as a row of {what}")
+                        }
+                        Finding::NeedsText => return Stop::NeedsText,
                     }
                 }
             }
@@ -247,9 +250,9 @@ impl TextReader {
     }
 
     fn read_new_header(&mut self) -> Result<(), DataError> {
-        let (format, dialect) = (self.header.format, self.header.dialect);
+        let Header { format, dialect, .. } = *self.header;
         let (header, above) = self.cursor.heading(|sample| match format {
-            Format::Zeek => zeek::heading(sample).map(Some),
+            Format::Zeek => zeek::heading(sample, self.zeek.clone(), false),
             Format::Arff => arff::heading(sample),
             _ => {
                 let framing = Framing { newline: sample.newline, dialect, width: usize::MAX };

@@ -3,6 +3,7 @@
 use super::dialect::{Dialect, Quotes};
 use super::header::{Declared, Format, Header, Heading, Sample};
 use super::limits::MOST_COLUMNS;
+use super::zeek_spelling::ZeekSpelling;
 
 pub(super) const FIELDS: &[u8] = b"#fields";
 
@@ -12,10 +13,20 @@ pub(super) fn is_log(sample: Sample<'_>) -> bool {
     remarks.any(|(line, _)| line.starts_with(FIELDS))
 }
 
-/// Reads the first `#fields` line, and the `#types` line if that is there too.
-pub(super) fn heading(sample: Sample<'_>) -> Result<Heading, String> {
-    let mut lines = sample.lines().skip_while(|(line, _)| !line.starts_with(FIELDS));
-    let (line, length) = lines.next().unwrap_or_default();
+/// Reads up to the first `#fields` line, under the marks declared before the sample. It is `None`
+/// while a `#types` line may still follow, unless the caller is `hurried` and can do without.
+pub(super) fn heading(
+    sample: Sample<'_>,
+    mut spelling: ZeekSpelling,
+    hurried: bool,
+) -> Result<Option<Heading>, String> {
+    let mut lines = sample.lines();
+    let mut noted = lines.by_ref().inspect(|(line, _)| spelling.note(line));
+    let (line, length) = noted.find(|(line, _)| line.starts_with(FIELDS)).unwrap_or_default();
+    let below = lines.next();
+    if below.is_none() && !sample.whole && !(hurried && spelling.is_usual()) {
+        return Ok(None);
+    }
     let Some((&separator, fields)) = line.get(FIELDS.len()..).and_then(<[u8]>::split_first) else {
         return Err("the #fields line names no fields".into());
     };
@@ -27,8 +38,9 @@ pub(super) fn heading(sample: Sample<'_>) -> Result<Heading, String> {
         let words = words.map(str::trim).filter(|word| !word.is_empty());
         words.take(MOST_COLUMNS + 1).map(String::from).collect()
     };
-    let types = lines.next().and_then(|(line, _)| line.strip_prefix(b"#types"));
-    let mut types = words(types.unwrap_or_default()).into_iter().map(|name| match name.as_str() {
+    let types = words(below.and_then(|(line, _)| line.strip_prefix(b"#types")).unwrap_or_default());
+    spelling.containers = types.iter().map(|name| name.ends_with(']')).collect();
+    let mut types = types.iter().map(|name| match name.as_str() {
         "time" => Declared::Time,
         "addr" | "subnet" | "set[addr]" | "vector[addr]" => Declared::Address,
         "count" | "int" | "double" | "interval" => Declared::Number,
@@ -40,5 +52,8 @@ pub(super) fn heading(sample: Sample<'_>) -> Result<Heading, String> {
     if columns.is_empty() {
         return Err("the #fields line names no fields".into());
     }
-    Ok(Heading { header: Header::new(sample.file, Format::Zeek, dialect, columns)?, length })
+    spelling.containers.resize(columns.len(), false);
+    let mut header = Header::new(sample.file, Format::Zeek, dialect, columns)?;
+    header.zeek = Some(spelling);
+    Ok(Some(Heading { header, length }))
 }

@@ -143,7 +143,7 @@ fn a_header_may_have_numbers_as_names_but_a_damaged_first_row_is_no_header() {
         inspected(table("proto,101,102,state", ROWS, line), "").features,
         ["proto", "101", "102"]
     );
-    assert_names(try_train(table("tcp,Bad,1.5,normal", ROWS, line), ""), &["line 1", "`Bad`"]);
+    assert_names(try_train(table("tcp,Stuck,1.5,normal", ROWS, line), ""), &["line 1", "`Stuck`"]);
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn columns_that_differ_only_in_case_or_not_at_all_stay_apart() {
         |row| (5..8).map(|column| noise(row, column).to_string()).collect::<Vec<_>>().join(",");
     let encoder = train(flows_with("T,t,rate", cells)).encoder;
     let read = try_read("t,T,rate.1,rate,bytes,proto\n2,1,3,0,0,tcp\n", &encoder).unwrap();
-    assert_eq!(read.cells.row(0)[3..], [1.0, 2.0, 3.0]);
+    assert_eq!(row_of(&read.cells, 0, &encoder, ["T", "t", "rate.1"]), [1.0, 2.0, 3.0]);
     assert_names(try_read("T,rate.1,rate,bytes,proto\n1,3,0,0,tcp\n", &encoder), &["`t`"]);
 }
 

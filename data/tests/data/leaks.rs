@@ -62,8 +62,8 @@ fn part_of_a_name_decides_nothing() {
 fn source_ports_are_left_out_and_destination_ports_are_categories() {
     let ports = |row| format!("{},{}", noise(row, 4) % 60_000, ["80", "443.0", "0x50"][row % 3]);
     let encoder = train(flows_with("Source Port,dst_port", ports)).encoder;
-    let last = encoder.columns().last().unwrap();
-    assert_eq!((encoder.columns().len(), last.field().kind), (4, FieldKind::Category(2)));
+    let port = &encoder.columns()[place(&encoder, "dst_port")];
+    assert_eq!((encoder.columns().len(), port.field().kind), (4, FieldKind::Category(2)));
 }
 
 #[test]

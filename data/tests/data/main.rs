@@ -1,5 +1,8 @@
 //! Reading, labelling, splitting and encoding, through the public interface.
 
+mod consistency;
+mod exports;
+mod folders;
 mod formats;
 mod labels;
 mod layouts;

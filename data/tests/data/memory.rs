@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::{Int8Type, Int32Type};
+use arrow_array::types::Int32Type;
 use arrow_array::*;
 use arrow_buffer::{NullBuffer, i256};
 use arrow_schema::{ArrowError, DataType, Field};
@@ -10,22 +10,6 @@ use dbso_data::table::{Expected, Input, Pace, Rows, TableReader};
 use dbso_data::{prepare_from, read_labelled};
 
 use crate::support::*;
-
-fn flows_batch() -> RecordBatch {
-    let cells =
-        |column| (0..ROWS).map(move |row| flow(row).split(',').nth(column).unwrap().to_owned());
-    let protocols: Vec<_> = cells(0).collect();
-    let protocols: DictionaryArray<Int8Type> = protocols.iter().map(String::as_str).collect();
-    let bytes = UInt16Array::from_iter_values(cells(1).map(|cell| cell.parse().unwrap()));
-    let rates = Float64Array::from_iter_values(cells(2).map(|cell| cell.parse().unwrap()));
-    RecordBatch::try_from_iter([
-        ("proto", Arc::new(protocols) as ArrayRef),
-        ("bytes", Arc::new(bytes)),
-        ("rate", Arc::new(rates)),
-        ("label", Arc::new(LargeStringArray::from_iter_values((0..ROWS).map(label)))),
-    ])
-    .unwrap()
-}
 
 #[test]
 fn batches_train_and_test_like_the_same_rows_as_csv() {

@@ -1,26 +1,14 @@
 //! Seeded property tests of the readers.
 
-use std::io::{self, Read};
-use std::sync::LazyLock;
+use std::io;
 
 use dbso_data::table::{Expected, Input, Pace, TableReader};
-use dbso_data::{DataError, Encoder, inspect};
+use dbso_data::{DataError, inspect};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
 
 use crate::support::*;
-
-/// Hands out its bytes a few at a time, as a slow pipe does.
-struct Trickle(io::Cursor<Vec<u8>>, usize);
-
-impl Read for Trickle {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = buffer.len().min(self.1);
-        self.0.read(&mut buffer[..length])
-    }
-}
 
 /// Each row's cells by name, or `None` if it is bad.
 type Table = Vec<Option<Vec<(String, String)>>>;
@@ -42,7 +30,10 @@ fn read_all(bytes: &[u8], step: usize, pace: Pace, names: &[String]) -> Result<T
     Ok(table)
 }
 
-const STARTS: [&[u8]; 8] = [
+const STARTS: [&[u8]; 11] = [
+    b"[{\"a\":1},",
+    b"a b label\n1 2 0\n",
+    b"#unset_field\tb\n#fields\ta\tb\n#types\tset[a]\n",
     b"",
     b"a,b,label\n1,x,0\n",
     b"#fields\ta\tb   label\n",
@@ -53,7 +44,10 @@ const STARTS: [&[u8]; 8] = [
     b"PAR1\x15",
 ];
 
-const PIECES: [&str; 36] = [
+const PIECES: [&str; 39] = [
+    "%",
+    "\\x2",
+    "Summary",
     ",",
     ",",
     ";",
@@ -131,8 +125,6 @@ fn joined(cells: &[String], separator: &str, spell: impl Fn(&String) -> String) 
     cells.iter().map(spell).collect::<Vec<_>>().join(separator)
 }
 
-static ENCODER: LazyLock<Encoder> = LazyLock::new(|| train(flows()).encoder);
-
 /// Values of JSON, and text that is nearly one.
 fn json_values() -> impl Strategy<Value = String> {
     let number = vec(select(&["0", "0", "6", "41", "-", "+", ".", "e", "E"][..]), 1..5);
@@ -147,12 +139,7 @@ fn json_values() -> impl Strategy<Value = String> {
 const ANY: &[char] = &['a', 'b', 'Z', '7', '.', ' ', ',', ';', '"', '\'', '\\', '#', '%', 'é', '{'];
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 500,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(seeded(500))]
 
     #[test]
     fn any_bytes_give_a_table_or_an_error(bytes in near_tables(), step in 1..40_usize) {
@@ -193,7 +180,7 @@ proptest! {
     #[test]
     fn a_zeek_log_reads_back(rows in tables(ANY), step in 1..200_usize) {
         let header = |names: &[String]| format!("#separator \\x09\n#fields\t{}", names.join("\t"));
-        round_trip(&rows, step, header, |_, row| row.join("\t"));
+        round_trip(&rows, step, header, |_, row| joined(row, "\t", |cell| cell.replace('\\', "\\\\").replace('é', "\\xc3\\xa9")));
     }
 
     #[test]
@@ -225,9 +212,9 @@ proptest! {
         };
         let numbers: Vec<_> = numbers.iter().map(spell).collect();
         let text = table("proto,bytes,rate", numbers.len(), |row| format!("tcp,1,{}", numbers[row]));
-        let cells = try_read(text, &ENCODER).unwrap().cells;
+        let cells = try_read(text, &FLOWS_ENCODER).unwrap().cells;
         for (row, number) in numbers.iter().enumerate() {
-            prop_assert_eq!(cells.row(row)[2], number.trim().parse::<f64>().unwrap() as f32);
+            prop_assert_eq!(cells.row(row)[place(&FLOWS_ENCODER, "rate")], number.trim().parse::<f64>().unwrap() as f32);
         }
     }
 
@@ -236,9 +223,9 @@ proptest! {
         let line = |row: usize| format!("tcp;{};{:e}", values[row], values[row]);
         let text = table("proto;bytes;rate\ntcp;0.5;0.5", values.len(), line);
         for text in [text.replace('.', ","), text.replace(';', ",")] {
-            let cells = try_read(text, &ENCODER).unwrap().cells;
+            let cells = try_read(text, &FLOWS_ENCODER).unwrap().cells;
             for (row, &value) in values.iter().enumerate() {
-                prop_assert_eq!(&cells.row(row + 1)[1..], [value; 2]);
+                prop_assert_eq!(row_of(&cells, row + 1, &FLOWS_ENCODER, ["bytes", "rate"]), [value; 2]);
             }
         }
     }

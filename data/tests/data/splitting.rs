@@ -21,7 +21,10 @@ fn count(data: &TrainingData, rows: &[u32], class: u16) -> usize {
 
 #[test]
 fn a_random_split_is_stratified_and_follows_the_seed() {
-    let text = many(20_000, |row| if row % 400 == 0 { "rare" } else { label(row) });
+    // No two rows are copies, since an attack's copy of a calibration row is left out.
+    let class = |row| if row % 400 == 0 { "rare" } else { label(row) };
+    let line = |row| format!("{},{}.5,{}", flow(row), row * 7919 % 20_011, class(row));
+    let text = table("proto,bytes,rate,size,label", 20_000, line);
     let data = train(&text);
     let Split { validation, calibration, .. } = &data.split;
     assert_eq!(sides(&data.split).map(Vec::len).iter().sum::<usize>(), 20_000);
@@ -74,7 +77,10 @@ fn a_split_by_time_finds_attacks_that_come_in_a_few_episodes() {
 
 #[test]
 fn a_large_table_is_sampled_and_keeps_its_rare_types() {
-    let text = many(20_000, |row| if row % 400 == 0 { "rare" } else { label(row) });
+    // No two rows are copies, since an attack's copy of a calibration row is left out.
+    let class = |row| if row % 400 == 0 { "rare" } else { label(row) };
+    let line = |row| format!("{},{}.5,{}", flow(row), row * 7919 % 20_011, class(row));
+    let text = table("proto,bytes,rate,size,label", 20_000, line);
     let data = try_train(&text, "data.sample = 5000").unwrap();
     let [train, validation, calibration, spare] = sides(&data.split).map(Vec::len);
     assert!((train + validation).abs_diff(4700) < 100 && calibration.abs_diff(1000) < 10);

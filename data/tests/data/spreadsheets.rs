@@ -22,6 +22,7 @@ fn variants(clean: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("empty rows", format!("\n{header}\n\n{front},,,\n{back},,,\n\n")),
         ("a title", format!("Flows, site 3\nExported,2024,,\n,,,\n{clean}")),
         ("units", format!("{header}\n,B,1/s,\n{rows}")),
+        ("dashes for units", format!("{header}\n,-,-,\n{rows}")),
         ("totals", format!("{clean}Total,9000,12.5,\n\n")),
         ("stray spaces", clean.replace(',', " , ")),
         ("capitals", clean.to_uppercase()),
@@ -95,7 +96,7 @@ fn rows_that_start_with_total_are_data_if_there_are_several() {
 fn a_quoted_cell_may_hold_separators_quotes_and_line_ends() {
     let text = flows_with("note", |row| ["\"a,\"\"b\"\"\nc\"", "5\" pipe"][row % 2].to_owned());
     let data = train(text);
-    let dbso_data::Values::Category(notes) = &data.encoder.columns()[3].values else { panic!() };
+    let notes = categories(&data.encoder, "note");
     assert_eq!((data.cells.rows(), notes.len()), (ROWS, 2));
     assert!(notes.contains(&"a,\"b\"\nc".to_owned()) && notes.contains(&"5\" pipe".to_owned()));
 }
@@ -105,6 +106,8 @@ fn files_that_are_no_table_say_what_they_are() {
     assert_names(try_train(b"PK\x03\x04\x14\0\0\0", ""), &["workbook", "CSV"]);
     assert_names(try_train("", ""), &["empty"]);
     assert_names(try_train("a,b,label\n", ""), &["no rows"]);
-    assert_names(try_train("[{\"a\": 1}]", ""), &["one object a line"]);
-    assert_names(try_train(flows().replace(',', " "), ""), &["spaces"]);
+    assert_names(
+        try_train("Dear reader and friend\nthis is prose\n", ""),
+        &["separates", "spaces"],
+    );
 }

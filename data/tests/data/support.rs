@@ -1,15 +1,20 @@
 //! Small tables of our own making, and ways to read them.
 
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
-use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_array::types::Int8Type;
+use arrow_array::*;
 use dbso_common::Settings;
 use dbso_common::settings::Recipe;
 use dbso_data::table::Input;
 use dbso_data::{
-    DataError, Encoder, Inspection, LabelledRows, TrainingData, inspect, prepare, read_labelled,
+    DataError, Encoder, Inspection, LabelledRows, TrainingData, Values, inspect, prepare,
+    read_labelled,
 };
+use dbso_network::Cells;
+use proptest::test_runner::{Config, RngSeed};
 use tempfile::NamedTempFile;
 
 pub const ROWS: usize = 400;
@@ -56,6 +61,23 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+/// [`flows`] as Arrow arrays.
+pub fn flows_batch() -> RecordBatch {
+    let cells =
+        |column| (0..ROWS).map(move |row| flow(row).split(',').nth(column).unwrap().to_owned());
+    let protocols: Vec<_> = cells(0).collect();
+    let protocols: DictionaryArray<Int8Type> = protocols.iter().map(String::as_str).collect();
+    let bytes = UInt16Array::from_iter_values(cells(1).map(|cell| cell.parse().unwrap()));
+    let rates = Float64Array::from_iter_values(cells(2).map(|cell| cell.parse().unwrap()));
+    RecordBatch::try_from_iter([
+        ("proto", Arc::new(protocols) as ArrayRef),
+        ("bytes", Arc::new(bytes)),
+        ("rate", Arc::new(rates)),
+        ("label", Arc::new(LargeStringArray::from_iter_values((0..ROWS).map(label)))),
+    ])
+    .unwrap()
 }
 
 /// The rows of `whole`, as a stream of batches of this `size`.
@@ -108,6 +130,20 @@ pub fn read(bytes: impl AsRef<[u8]>, encoder: &Encoder) -> (Vec<u32>, Vec<u16>) 
     (bits(rows.cells.values()), rows.classes)
 }
 
+/// The place of the feature with this `name` among the cells.
+#[track_caller]
+pub fn place(encoder: &Encoder, name: &str) -> usize {
+    encoder.columns().iter().position(|column| column.name == name).unwrap()
+}
+
+#[track_caller]
+pub fn categories<'a>(encoder: &'a Encoder, name: &str) -> &'a [String] {
+    match &encoder.columns()[place(encoder, name)].values {
+        Values::Category(names) => names,
+        Values::Number(_) => panic!("{name} is a number"),
+    }
+}
+
 pub fn bits(cells: &[f32]) -> Vec<u32> {
     cells.iter().map(|cell| cell.to_bits()).collect()
 }
@@ -125,4 +161,31 @@ pub fn assert_names<T>(result: Result<T, DataError>, parts: &[&str]) {
 
 pub fn input(bytes: impl AsRef<[u8]>) -> Input {
     Input::stream("stream", std::io::Cursor::new(bytes.as_ref().to_vec()))
+}
+
+/// Hands out its bytes a few at a time, as a slow pipe does.
+pub struct Trickle(pub io::Cursor<Vec<u8>>, pub usize);
+
+impl Read for Trickle {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = buffer.len().min(self.1);
+        self.0.read(&mut buffer[..length])
+    }
+}
+
+pub static FLOWS_ENCODER: LazyLock<Encoder> = LazyLock::new(|| train(flows()).encoder);
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// The cells of the features with these `names` in one `row`.
+#[track_caller]
+pub fn row_of<const N: usize>(
+    cells: &Cells,
+    row: usize,
+    encoder: &Encoder,
+    names: [&str; N],
+) -> [f32; N] {
+    names.map(|name| cells.row(row)[place(encoder, name)])
 }

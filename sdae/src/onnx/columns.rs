@@ -8,6 +8,9 @@ use dbso_data::{Column, Values};
 use super::graph::{Graph, Value};
 use super::wire::{Attribute, DataType};
 
+/// A pattern that no text matches.
+const NOTHING: &str = r"[^\s\S]";
+
 /// A batch of rows, expanded.
 pub struct Expanded<'a> {
     /// With blanks as 0.
@@ -28,7 +31,7 @@ pub fn expand<'a>(graph: &'a Graph, columns: &[Column], names: &[String]) -> Exp
                 (raw.unless(blank, 0.0).interpolate(scale.line()), blank)
             }
             Values::Category(categories) => {
-                one_hot(graph.input(name, DataType::String), categories)
+                one_hot(graph.input(name, DataType::String), column, categories)
             }
         };
         let flag = blank.cast(DataType::Double);
@@ -46,28 +49,50 @@ pub fn expand<'a>(graph: &'a Graph, columns: &[Column], names: &[String]) -> Exp
 
 /// Which category each row has, and whether it is blank. Patterns are the one standard way to
 /// ignore letter case and stray spaces that does not depend on the machine's locales.
-fn one_hot<'a>(text: Value<'a>, categories: &[String]) -> (Value<'a>, Value<'a>) {
+fn one_hot<'a>(text: Value<'a>, column: &Column, categories: &[String]) -> (Value<'a>, Value<'a>) {
     let matches = |pattern: &str| {
         let whole = format!(r"(?i)[\s\pZ]*(?:{pattern})[\s\pZ]*");
         text.op_with("RegexFullMatch", &[], vec![Attribute::text("pattern", whole)])
     };
-    let hits: Vec<_> = categories.iter().map(|category| matches(&spellings(category))).collect();
-    let unset = Some(UNSET).filter(|unset| !categories.iter().any(|category| category == unset));
-    let blanks: Vec<_> = text_blanks().chain(unset).map(spellings).collect();
-    (Value::side_by_side(&hits).cast(DataType::Double), matches(&blanks.join("|")))
+    let any_of = |words: Vec<&str>| {
+        words.into_iter().map(|word| spellings(word, false)).collect::<Vec<_>>().join("|")
+    };
+    let blank_or_unset = any_of(text_blanks().chain([UNSET]).collect());
+    let hit = |category: &String| match category == UNSET && column.blank_is_unset() {
+        true => matches(&blank_or_unset),
+        false => matches(&spellings(category, column.exact_case.contains(category))),
+    };
+    let hits: Vec<_> = categories.iter().map(hit).collect();
+    let blank = if column.blank_is_unset() {
+        NOTHING.to_owned()
+    } else if categories.iter().any(|category| category == UNSET) {
+        any_of(text_blanks().collect())
+    } else {
+        blank_or_unset.clone()
+    };
+    (Value::side_by_side(&hits).cast(DataType::Double), matches(&blank))
 }
 
-/// A pattern for the ways in which files write `category`.
-fn spellings(category: &str) -> String {
-    let mut exact = String::new();
-    for character in category.chars() {
-        write!(exact, r"\x{{{:x}}}", u32::from(character)).expect("a string takes any text");
-    }
-    match (category, category.parse::<u64>()) {
-        ("t", _) => r"t(?:rue)?\.?".to_owned(),
-        ("f", _) => r"f(?:alse)?\.?".to_owned(),
-        (_, Ok(number)) => format!(r"0*{exact}(?:\.0*)?|0x0*{number:x}"),
-        _ if category.ends_with(char::is_alphabetic) => format!(r"{exact}\.?"),
-        _ => exact,
+/// A pattern for the ways in which files write `category`, in its `exact_case` or in any.
+fn spellings(category: &str, exact_case: bool) -> String {
+    let literal = |text: &str| {
+        let mut escaped = String::new();
+        for character in text.chars() {
+            write!(escaped, r"\x{{{:x}}}", u32::from(character)).expect("a string takes any text");
+        }
+        if exact_case { format!("(?-i:{escaped})") } else { escaped }
+    };
+    let item = |item: &str| match (item, exact_case) {
+        ("T", _) | ("t", false) => format!("(?:{}|true)", literal(item)),
+        ("F", _) | ("f", false) => format!("(?:{}|false)", literal(item)),
+        _ if item.parse::<i64>().is_ok() => format!(r"{}(?:\.0*)?", literal(item)),
+        _ if item.contains('.') && item.parse::<f64>().is_ok() => format!("{}0*", literal(item)),
+        _ => literal(item),
+    };
+    let items = category.split(',').map(item).collect::<Vec<_>>().join(",");
+    match category.parse::<u64>() {
+        Ok(number) => format!("0*{items}|0x0*{number:x}"),
+        _ if category.ends_with(char::is_alphabetic) => format!(r"{items}\.?"),
+        _ => items,
     }
 }
