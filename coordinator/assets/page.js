@@ -27,7 +27,7 @@ function showHeader({ status, summary }) {
     AC_0: decimal(best?.ac_clean),
     AC_noise: decimal(best?.ac_noise),
     "Gain over the baseline (95%)": gain && `${signed(gain.mean)} (${signed(gain.low)} to ${signed(gain.high)})`,
-    [PHASES[status.phase]]: status.phase_done != null && (status.phase === "model" ? "under way" : percent(status.phase_done)),
+    [PHASES[status.phase]]: status.phase_done != null && percent(status.phase_done),
     Workers: status.state === "running" && String(status.workers),
     "Time left": left != null && (left < 120 ? `${left} s` : `${Math.round(left / 60)} min`),
     "Test accuracy": percent(test.accuracy),

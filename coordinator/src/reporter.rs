@@ -178,7 +178,7 @@ impl Reporter {
     fn show_progress(&mut self, scheduler: &Scheduler, run: &Run, now: Duration) {
         let seconds_left = self.seconds_left(scheduler, run, now).map(f64::ceil);
         let done = (run.phase() != Phase::Trials)
-            .then(|| (self.jobs_done as f64 + scheduler.partly_done()) / self.jobs as f64);
+            .then(|| (self.jobs_done as f64 + scheduler.partly_done(now)) / self.jobs as f64);
         let mut board = self.board.lock();
         board.status.seconds_left = seconds_left;
         board.status.phase_done = done;

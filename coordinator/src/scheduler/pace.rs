@@ -10,6 +10,9 @@ const FADING: f64 = 0.99;
 /// Before this share of a job is done, its progress says less about its length than its cost does.
 const TELLING_PROGRESS: f64 = 0.05;
 
+/// A job that has outlasted its forecast is shown as this far done.
+const MOST_GUESSED: f64 = 0.9;
+
 #[derive(Default)]
 pub struct Pace {
     seconds: f64,
@@ -76,9 +79,17 @@ impl Scheduler {
         Some(left.collect())
     }
 
-    /// How many of the open tasks are done, counting shares of them.
-    pub fn partly_done(&self) -> f64 {
-        let share = |attempt: &Attempt| attempt.progress.map_or(0.0, |(share, _)| share);
-        self.jobs.values().map(|job| job.attempts.iter().map(share).fold(0.0, f64::max)).sum()
+    /// How many of the open tasks are done, counting the shares that they show or their costs suggest.
+    pub fn partly_done(&self, now: Duration) -> f64 {
+        let shares = self.jobs.values().map(|job| {
+            let expected =
+                self.pace.mean().map_or(f64::INFINITY, |pace| pace * job.task.cost as f64);
+            let share = |attempt: &Attempt| match attempt.progress {
+                Some((share, _)) => share,
+                None => ((now - attempt.started).as_secs_f64() / expected).min(MOST_GUESSED),
+            };
+            job.attempts.iter().map(share).fold(0.0, f64::max)
+        });
+        shares.sum()
     }
 }

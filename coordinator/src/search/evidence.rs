@@ -5,8 +5,10 @@ use dbso_common::space::Point;
 
 /// The most trials that are kept, which bounds the surrogate's time.
 pub const MOST_EVIDENCE: usize = 96;
-/// The cut-off would have let this many of the fittest trials through.
-const PROTECTED: usize = 5;
+/// A pilot must beat this share of the last generation's, as in successive halving with η = 3.
+const STOPPED_SHARE: f64 = 2.0 / 3.0;
+/// This many of the fittest trials show what a good pilot is, and what the rest of a trial adds.
+const LEADERS: usize = 5;
 
 #[derive(Clone)]
 struct Observation {
@@ -17,26 +19,32 @@ struct Observation {
     passed_pilot: Option<f64>,
 }
 
-/// The best trials so far and an even sample of the others, from best to worst.
 #[derive(Default)]
-pub struct Evidence(Vec<Observation>);
+pub struct Evidence {
+    /// The best trials so far and an even sample of the others, from best to worst.
+    kept: Vec<Observation>,
+    /// What the best pilots of the last generation reached.
+    recent_pilots: f64,
+}
 
 impl Evidence {
-    /// Takes trials with their pilots' fitness.
+    /// Takes a generation's trials with their pilots' fitness.
     pub fn extend<'a>(&mut self, trials: impl Iterator<Item = (Point, &'a Outcome, Option<f64>)>) {
-        let trials: Vec<_> = trials
-            .map(|(point, outcome, pilot)| Observation {
-                point,
-                level: self.level(outcome, pilot).unwrap_or(f64::NEG_INFINITY),
-                passed_pilot: pilot.filter(|_| outcome.scores().is_some()),
-            })
-            .collect();
-        self.0.extend(trials);
-        self.0.sort_by(|a, b| b.level.total_cmp(&a.level));
-        if self.0.len() > MOST_EVIDENCE {
+        let trials: Vec<_> = trials.collect();
+        let pilots = trials.iter().filter_map(|&(_, _, pilot)| pilot);
+        self.recent_pilots = quantile(pilots.collect(), STOPPED_SHARE).unwrap_or(0.0);
+        let observation = |(point, outcome, pilot): (_, &Outcome, _)| Observation {
+            point,
+            level: self.level(outcome, pilot).unwrap_or(f64::NEG_INFINITY),
+            passed_pilot: pilot.filter(|_| outcome.scores().is_some()),
+        };
+        let observations: Vec<_> = trials.into_iter().map(observation).collect();
+        self.kept.extend(observations);
+        self.kept.sort_by(|a, b| b.level.total_cmp(&a.level));
+        if self.kept.len() > MOST_EVIDENCE {
             let half = MOST_EVIDENCE / 2;
-            let rest = self.0.split_off(half);
-            self.0.extend((1..=half).map(|i| rest[i * rest.len() / half - 1].clone()));
+            let rest = self.kept.split_off(half);
+            self.kept.extend((1..=half).map(|i| rest[i * rest.len() / half - 1].clone()));
         }
     }
 
@@ -45,34 +53,39 @@ impl Evidence {
         if *outcome != Outcome::Stopped {
             return outcome.scores().map(|scores| scores.fitness);
         }
-        let mut gains: Vec<_> = self.leaders().map(|(fitness, pilot)| fitness - pilot).collect();
-        gains.sort_by(f64::total_cmp);
-        Some(pilot? + gains.get(gains.len() / 2).unwrap_or(&0.0))
+        let gains = self.leaders().map(|(fitness, pilot)| fitness - pilot);
+        Some(pilot? + quantile(gains.collect(), 0.5).unwrap_or(0.0))
     }
 
-    /// The weakest pilot among the fittest trials. Where pilots say little about the result, that is
-    /// a poor one, and few trials are stopped.
+    /// The fitness that the next pilots must reach. A poor generation does not lower it below the
+    /// weakest pilot of the leaders.
     pub fn cutoff(&self) -> f64 {
-        self.leaders().map(|(_, pilot)| pilot).reduce(f64::min).unwrap_or(0.0)
+        let weakest = self.leaders().map(|(_, pilot)| pilot).reduce(f64::min);
+        self.recent_pilots.max(weakest.unwrap_or(0.0))
+    }
+
+    /// The fitness and the pilot's fitness of the fittest trials.
+    fn leaders(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.kept.iter().filter_map(|seen| Some((seen.level, seen.passed_pilot?))).take(LEADERS)
     }
 
     /// Each trial's rank as a score of about unit variance. Ranks keep a few collapsed networks
     /// from drowning the small differences among the good ones.
     pub fn samples(&self) -> Vec<(Point, f64)> {
-        let count = self.0.len() as f64;
+        let count = self.kept.len() as f64;
         let sample = |seen: &Observation| {
-            let above = self.0.partition_point(|other| other.level > seen.level);
-            let not_below = self.0.partition_point(|other| other.level >= seen.level);
+            let above = self.kept.partition_point(|other| other.level > seen.level);
+            let not_below = self.kept.partition_point(|other| other.level >= seen.level);
             let rank = 1.0 - (above + not_below) as f64 / 2.0 / count;
             (seen.point.clone(), (rank - 0.5) * 12_f64.sqrt())
         };
-        self.0.iter().map(sample).collect()
+        self.kept.iter().map(sample).collect()
     }
+}
 
-    /// The fitness and the pilot's fitness of the fittest trials.
-    fn leaders(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.0.iter().filter_map(|seen| Some((seen.level, seen.passed_pilot?))).take(PROTECTED)
-    }
+fn quantile(mut values: Vec<f64>, share: f64) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    values.get((share * values.len() as f64) as usize).copied()
 }
 
 #[cfg(test)]
@@ -94,16 +107,15 @@ mod tests {
     #[test]
     fn it_is_bounded_and_keeps_both_ends() {
         let evidence = of((0..1000).map(|i| (f64::from(i) / 1000.0, 0.0)));
-        let ends = [0, MOST_EVIDENCE - 1].map(|i| evidence.0[i].level);
-        assert_eq!((evidence.0.len(), ends), (MOST_EVIDENCE, [0.999, 0.0]));
+        let ends = [0, MOST_EVIDENCE - 1].map(|i| evidence.kept[i].level);
+        assert_eq!((evidence.kept.len(), ends), (MOST_EVIDENCE, [0.999, 0.0]));
     }
 
     #[test]
-    fn the_cutoff_is_high_only_where_pilots_foretell_the_result() {
-        let levels = || (0..16).map(|i| f64::from(i) / 16.0);
-        let telling = of(levels().map(|level| (level + 0.0625, level)));
-        assert_eq!(telling.cutoff(), 11.0 / 16.0);
-        assert_eq!(telling.level(&Outcome::Stopped, Some(0.25)), Some(0.3125));
-        assert_eq!(of(levels().zip(levels().rev())).cutoff(), 0.0);
+    fn the_best_third_of_pilots_go_on_and_the_rest_count_as_if_they_had() {
+        let pilots = (0..16).map(|i| f64::from(i) / 16.0);
+        let evidence = of(pilots.map(|pilot| (pilot + 0.0625, pilot)));
+        assert_eq!((evidence.recent_pilots, evidence.cutoff()), (10.0 / 16.0, 11.0 / 16.0));
+        assert_eq!(evidence.level(&Outcome::Stopped, Some(0.25)), Some(0.3125));
     }
 }

@@ -109,7 +109,7 @@ impl Status {
             Phase::Trials => None,
             Phase::Finals => Some(format!("scoring the finalists, {percent}% done")),
             Phase::Members => Some(format!("training the members, {percent}% done")),
-            Phase::Model => Some("training the final model".into()),
+            Phase::Model => Some(format!("training the final model, about {percent}% done")),
         }
     }
 

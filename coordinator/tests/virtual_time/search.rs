@@ -113,7 +113,7 @@ fn a_seed_leads_to_the_trials_of_this_search_version() {
         (SEARCH_VERSION, last.genome.to_string().as_str()),
         (
             2,
-            "[1, 134, 0.10] batch=512 head_decay=0.00044 rate=0.00701 sparsity_target=0.0506 sparsity_weight=0.00951"
+            "[3, 133, 0.14] batch=512 head_decay=0.0000172 rate=0.000208 sparsity_target=0.5 sparsity_weight=0.001"
         )
     );
 }
