@@ -135,8 +135,10 @@ pub fn normalised(text: &str) -> Cow<'_, str> {
 /// What two spellings of a column name share: `Src Bytes` is `src_bytes`.
 pub fn name_key(name: &str) -> String {
     let name = normalised(name);
-    let kept = trimmed(&name).chars().filter(|&c| !c.is_whitespace() && !"_-.".contains(c));
-    kept.flat_map(char::to_lowercase).collect()
+    let is_kept = |c: &char| !c.is_whitespace() && !matches!(c, '_' | '-' | '.');
+    let mut key = String::with_capacity(name.len());
+    key.extend(trimmed(&name).chars().filter(is_kept).flat_map(char::to_lowercase));
+    key
 }
 
 #[cfg(test)]

@@ -48,7 +48,8 @@ impl Categories {
         if value.is_empty() {
             return self.blank;
         }
-        let found = self.exact_case.get(value).or_else(|| self.any_case.get(&value.to_lowercase()));
+        let as_written = self.exact_case.get(value).or_else(|| self.any_case.get(value));
+        let found = as_written.or_else(|| self.any_case.get(&value.to_lowercase()));
         found.copied().unwrap_or(UNKNOWN_CATEGORY)
     }
 

@@ -19,8 +19,7 @@ use super::rows::Rows;
 use crate::DataError;
 use dbso_common::text::{printable, quoted};
 
-/// The bytes that a block's lists may be spelled out to. A small file can repeat one long value
-/// in every row.
+/// The bytes of text in one block. A small file can repeat one long value in every row.
 const MOST_TEXT: usize = 64 << 20;
 
 pub(super) type Batches = Box<dyn RecordBatchReader + Send>;
@@ -89,7 +88,7 @@ impl BatchReader {
                 self.rest = batch;
             }
             let count = self.rest.num_rows().min(header.rows_in_block());
-            let mut conversion = Conversion { columns: Vec::new(), spelled: 0 };
+            let mut conversion = Conversion { columns: Vec::new(), text_bytes: 0 };
             for array in self.rest.columns() {
                 conversion.add(array.slice(0, count))?;
             }
@@ -146,10 +145,10 @@ fn declare(
     Ok(())
 }
 
-/// The columns of one block so far, and the bytes of text that were written for them.
+/// The columns of one block so far, and the bytes of their text.
 struct Conversion {
     columns: Vec<ArrowColumn>,
-    spelled: usize,
+    text_bytes: usize,
 }
 
 impl Conversion {
@@ -166,23 +165,41 @@ impl Conversion {
         }
         let column = match (numbers(&array), as_text(&array)) {
             (Some(values), _) => ArrowColumn::Numbers { values, exact: array },
-            (_, Some(cells)) => ArrowColumn::Text(cells),
+            (_, Some(cells)) => {
+                self.count(cells.total_bytes_len())?;
+                ArrowColumn::Text(cells)
+            }
             _ => ArrowColumn::Text(self.spell_out(&array)?),
         };
         self.columns.push(column);
         Ok(())
     }
 
-    fn spell_out(&mut self, array: &dyn Array) -> Result<BinaryViewArray, &'static str> {
+    fn count(&mut self, bytes: usize) -> Result<(), String> {
+        self.text_bytes += bytes;
+        if self.text_bytes <= MOST_TEXT {
+            return Ok(());
+        }
+        Err(format!(
+            "a block of its rows holds more than {} MiB of text, which is the limit; \
+             drop the columns with long cells",
+            MOST_TEXT >> 20
+        ))
+    }
+
+    fn spell_out(&mut self, array: &dyn Array) -> Result<BinaryViewArray, String> {
         let mut cells = BinaryViewBuilder::with_capacity(array.len());
         let mut cell = Vec::new();
         for row in 0..array.len() {
             cell.clear();
             spell(array, row, &mut cell);
-            self.spelled += cell.len();
-            if cell.len() > LONGEST_LINE || self.spelled > MOST_TEXT {
-                return Err("its cells are too long to be a table's");
+            if cell.len() > LONGEST_LINE {
+                return Err(format!(
+                    "a list is longer than {} MiB, which is the limit",
+                    LONGEST_LINE >> 20
+                ));
             }
+            self.count(cell.len())?;
             cells.append_option(array.is_valid(row).then_some(&cell));
         }
         Ok(cells.finish())

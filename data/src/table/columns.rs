@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::arrow_values;
 use super::blanks::UNSET;
-use super::spans::TextCells;
+use super::spans::{Span, TextCells};
 
 #[derive(Debug)]
 pub(super) enum Columns {
@@ -42,9 +42,11 @@ impl Groups {
         let mut groups = HashMap::with_capacity_and_hasher(keys.len() / 4, Default::default());
         let mut first_rows = Vec::new();
         let group_of = |(row, key)| {
-            *groups.entry(key).or_insert_with(|| {
+            groups.get(&key).copied().unwrap_or_else(|| {
+                let group = first_rows.len() as u32;
+                groups.insert(key, group);
                 first_rows.push(row);
-                first_rows.len() as u32 - 1
+                group
             })
         };
         Self { of_row: keys.enumerate().map(group_of).collect(), first_rows }
@@ -78,11 +80,14 @@ impl Columns {
 
     pub fn groups(&self, column: usize) -> Groups {
         match self {
-            Self::Text(cells) if cells.column(column).all(|span| span.length() < 16) => {
-                Groups::by(cells.column(column).map(|span| cells.packed(span)))
-            }
             Self::Text(cells) => {
-                Groups::by(cells.column(column).map(|span| &cells.text[span.range()]))
+                // Short cells are quicker to compare as integers, and the shortest the quickest.
+                let spans = || cells.column(column);
+                match spans().map(Span::length).max().unwrap_or(0) {
+                    0..8 => Groups::by(spans().map(|span| cells.packed(span) as u64)),
+                    8..16 => Groups::by(spans().map(|span| cells.packed(span))),
+                    _ => Groups::by(spans().map(|span| &cells.text[span.range()])),
+                }
             }
             Self::Arrow(columns) => columns[column].groups(),
         }

@@ -1,6 +1,6 @@
 //! The columns of a table, and how its rows are written.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::dialect::Dialect;
 use super::limits::{MOST_COLUMNS, too_many_columns};
@@ -70,6 +70,7 @@ pub struct Header {
     pub(crate) declared: Vec<Declared>,
     pub(super) zeek: Option<ZeekSpelling>,
     names: Vec<String>,
+    by_name: HashMap<String, usize>,
     by_key: HashMap<String, Vec<usize>>,
 }
 
@@ -87,7 +88,7 @@ impl Header {
         let mut names = Vec::new();
         let mut declared = Vec::new();
         let mut by_key = HashMap::<String, Vec<usize>>::default();
-        let mut taken = HashSet::default();
+        let mut by_name = HashMap::default();
         let mut copies = HashMap::<String, usize>::default();
         for (index, (name, kind)) in columns.into_iter().enumerate() {
             let (base, kind) = match trimmed(&name) {
@@ -95,17 +96,28 @@ impl Header {
                 name => (name.to_owned(), kind),
             };
             let mut name = base.clone();
-            while !taken.insert(name.clone()) {
+            while by_name.contains_key(&name) {
                 let copy = copies.entry(base.clone()).or_default();
                 *copy += 1;
                 name = format!("{base}.{copy}");
             }
             by_key.entry(column_key(&name)).or_default().push(index);
+            by_name.insert(name.clone(), index);
             names.push(name);
             declared.push(kind);
         }
         let file = file.to_owned();
-        Ok(Self { file, format, dialect, named: true, declared, zeek: None, names, by_key })
+        Ok(Self {
+            file,
+            format,
+            dialect,
+            named: true,
+            declared,
+            zeek: None,
+            names,
+            by_name,
+            by_key,
+        })
     }
 
     /// A header of some of these `columns`, each given by its place and with a name.
@@ -146,10 +158,11 @@ impl Header {
 
     /// The column with exactly this name, or else the only one that spells it another way.
     pub fn find(&self, name: &str) -> Option<usize> {
-        match self.by_key.get(&column_key(name))?[..] {
+        let spelled_otherwise = || match self.by_key.get(&column_key(name))?[..] {
             [only] => Some(only),
-            ref several => several.iter().copied().find(|&index| self.names[index] == name),
-        }
+            _ => None,
+        };
+        self.by_name.get(name).copied().or_else(spelled_otherwise)
     }
 
     /// The column that a user means: by its name or, in a file without names, its number from 1.

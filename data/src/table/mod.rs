@@ -71,7 +71,7 @@ pub struct TableReader {
 }
 
 enum Reader {
-    Text(TextReader),
+    Text(Box<TextReader>),
     Batches(BatchReader),
 }
 
@@ -83,7 +83,7 @@ impl TableReader {
         let mut unread = Vec::new().into_iter();
         let reader = match input.content()? {
             Content::Text(text) => {
-                Reader::Text(TextReader::open(file, text, is_stored, expected, pace)?)
+                Reader::Text(TextReader::open(file, text, is_stored, expected, pace)?.into())
             }
             Content::Parquet(data) => Reader::Batches(parquet::open(&file, data, Vec::new())?),
             Content::Folder(path) => {

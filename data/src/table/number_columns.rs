@@ -122,7 +122,9 @@ fn read_tiles<S: Simd>(
     let mut fallback = vec![0.0; columns];
     places.iter().for_each(|&(column, _)| fallback[column] = UNREAD);
     let fallback = fallback.repeat(rows);
-    let runs: Vec<_> = places.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).collect();
+    let runs = places.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b);
+    let (singles, runs): (Vec<_>, Vec<_>) = runs.partition(|run| run.len() == 1);
+    let singles = singles.concat();
     let mut words = vec![0; fallback.len()];
     let mut values = vec![0.0; fallback.len() + 16];
     let mut unread = Vec::new();
@@ -149,12 +151,10 @@ fn read_tiles<S: Simd>(
             }
         }
         for (values, cells) in values.chunks_exact(columns).zip(cells.chunks_exact_mut(width)) {
+            singles.iter().for_each(|&(column, place)| cells[place] = values[column]);
             for run in &runs {
                 let (column, place) = run[0];
-                match run.len() {
-                    1 => cells[place] = values[column],
-                    length => cells[place..][..length].copy_from_slice(&values[column..][..length]),
-                }
+                cells[place..][..run.len()].copy_from_slice(&values[column..][..run.len()]);
             }
         }
     }

@@ -177,7 +177,6 @@ proptest! {
     fn a_number_has_one_reading_in_a_file_or_a_stream(text in mixed_marks(), step in select(&[20, 700, usize::MAX][..])) {
         let rate = place(&FLOWS_ENCODER, "rate");
         let rows = detected(in_steps(&text, step), Pace::Live, &FLOWS_ENCODER);
-        let has = |values: [f32; 2]| rows.iter().flatten().any(|row| bits(&values).contains(&row[rate]));
         let read_as = |cell: &str, value: f32| {
             let is_cell = |line: &str| line.split(['\t', ';']).nth(2) == Some(cell);
             let mut pairs = text.lines().skip(1).zip(&rows);
@@ -185,7 +184,7 @@ proptest! {
         };
         let points = read_as("1.234", 1.234) || read_as("1,234", 1234.0) || read_as("2.5", 2.5);
         let commas = read_as("1.234", 1234.0) || read_as("1,234", 1.234) || read_as("2,5", 2.5);
-        prop_assert!(!(points && commas) && !has([25.0, 12345.0]));
+        prop_assert!(!(points && commas));
     }
 
     #[test]

@@ -37,9 +37,10 @@ fn a_zeek_log_may_declare_its_own_marks_also_further_down() {
              #unset_field\t{unset}\n#fields\tbytes\ttags\tnote\tlabel\n\
              #types\tcount\tset[string]\tstring\tstring"
         );
-        table(&header, rows.len(), |row| {
+        table(&header, rows.len(), |row: usize| {
             let row = rows.start + row;
-            let bytes = if row % 7 == 0 { unset.to_owned() } else { noise(row, 0).to_string() };
+            let bytes =
+                if row.is_multiple_of(7) { unset.to_owned() } else { noise(row, 0).to_string() };
             let tags = [empty, unset, &format!("a{separator}b")][noise(row, 1) % 3].to_owned();
             format!("{bytes}\t{tags}\t{}\t{}", ["a|b", "a,b"][row % 2], label(row))
         })
@@ -126,7 +127,7 @@ fn a_row_of_column_numbers_above_the_header_is_a_title() {
 
 #[test]
 fn the_status_words_of_a_historian_are_missing_readings() {
-    let level = |row: usize, blank: &str| match row < 300 || row % 9 == 0 {
+    let level = |row: usize, blank: &str| match row < 300 || row.is_multiple_of(9) {
         true => format!("{blank},{}", ["Good", "Bad"][noise(row, 7) % 2]),
         false => format!("{},Good", noise(row, 5)),
     };

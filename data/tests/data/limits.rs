@@ -1,7 +1,9 @@
 //! Input past a limit is refused, even if it never ends.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, DictionaryArray, Int8Array, RecordBatch, StringViewArray};
 use dbso_data::DataError;
 use dbso_data::table::limits::{DEEPEST_JSON, MOST_COLUMNS};
 use dbso_data::table::{Expected, Input, Pace, TableReader};
@@ -60,4 +62,14 @@ fn json_is_refused_past_its_depth() {
             assert_names(try_train(nested(depth), ""), &["line 1", "deeper than 32"]);
         }
     }
+}
+
+#[test]
+fn one_long_value_that_every_row_shares_is_refused() {
+    let value = StringViewArray::from_iter_values(["x".repeat(1 << 20)]);
+    let cells = DictionaryArray::new(Int8Array::from(vec![0; 1000]), Arc::new(value));
+    let batch = RecordBatch::try_from_iter([("note", Arc::new(cells) as ArrayRef)]).unwrap();
+    let mut reader =
+        TableReader::open(in_batches(&batch, 1000), &Expected::default(), Pace::Whole).unwrap();
+    assert_names(reader.next_block(), &["64 MiB"]);
 }

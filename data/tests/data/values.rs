@@ -190,7 +190,7 @@ fn categories_of_format_1_match_what_they_did() {
 #[test]
 fn hexadecimal_codes_are_categories_but_readings_of_one_length_are_not() {
     let cells = |row: usize| {
-        let code = if row % 9 == 0 { ["1b", "c2"][row % 2] } else { "12" };
+        let code = if row.is_multiple_of(9) { ["1b", "c2"][row % 2] } else { "12" };
         format!("{},{code},{}", ["02", "12", "16"][row % 3], 10 + noise(row, 5) % 90)
     };
     let data = train(flows_with("tcp_flags,code,level", cells));
