@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::Model;
 
 const ENOUGH: f32 = 5.0;
+/// The sum stops here, so that a strong incident outlasts a pause but ends 34 normal rows after it.
+const MOST: f32 = 2.0 * ENOUGH;
+/// The most that an alert adds if it repeats the score of the row before. Loggers write one reading
+/// several times, which is no news; but a sweep repeats itself for much longer.
+const REPEAT: f32 = 0.3;
 /// A row opens an incident alone if only this share of normal rows should score as high.
 const EXTREME_SHARE: f64 = 1e-5;
 /// A model whose larger probability wins has no budget, and is taken to keep the default one.
@@ -46,8 +51,9 @@ impl Weights {
     pub fn new(budget: f64, threshold: f32, decade: f32, highest: f32, window: usize) -> Self {
         let alert = libm::log10((1.0 + budget) / (2.0 * budget)) as f32 + HALF;
         let decades_to_extreme = libm::log10(budget / EXTREME_SHARE).max(1.0) as f32;
-        // The rows of one window share their score, so together they count as one.
-        let window = window as f32;
+        // Rows that share their score through a window count as one, as far as it has evened out
+        // chance: the mean of n independent rows spreads by 1/√n as much as each.
+        let window = (decade * decade).recip().clamp(1.0, window as f32);
         Self {
             threshold,
             alert: alert.max(0.0) / window,
@@ -79,16 +85,19 @@ pub(crate) enum Change {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Evidence {
     sum: f32,
+    last_score: f32,
     pub is_open: bool,
 }
 
 impl Evidence {
-    /// The sum stops at `ENOUGH`, so that even a long incident ends after 17 rows without an alert.
     pub fn add(&mut self, score: f32, weights: &Weights) -> Change {
-        self.sum = (self.sum + weights.weigh(score)).clamp(0.0, ENOUGH);
+        let is_repeat = std::mem::replace(&mut self.last_score, score) == score;
+        let weight =
+            if is_repeat { weights.weigh(score).min(REPEAT) } else { weights.weigh(score) };
+        self.sum = (self.sum + weight).clamp(0.0, MOST);
         if self.sum == 0.0 {
             Change::Spent
-        } else if self.sum == ENOUGH && !self.is_open {
+        } else if self.sum >= ENOUGH && !self.is_open {
             self.is_open = true;
             Change::Opened
         } else {
@@ -130,10 +139,16 @@ mod tests {
 
     #[test]
     fn one_extreme_row_or_a_few_weak_alerts_open_one_incident() {
-        let quiet = || std::iter::repeat_n(0.3, 17);
-        assert_eq!(openings(0.03, [4.0].into_iter().chain(quiet()).chain([6.0])), [18]);
-        let weak = || std::iter::repeat_n(1.6, 100);
+        let quiet = || std::iter::repeat_n(0.3, 34);
+        assert_eq!(openings(0.03, [4.0].into_iter().chain(quiet()).chain([6.0])), [35]);
+        let weak = || [1.6, 1.61].into_iter().cycle().take(100);
         assert_eq!(openings(0.03, weak().chain(quiet().skip(1)).chain(weak())), [5]);
-        assert_eq!(openings(0.03, weak().chain(quiet()).chain(weak())), [5, 122]);
+        assert_eq!(openings(0.03, weak().chain(quiet()).chain(weak())), [5, 139]);
+    }
+
+    #[test]
+    fn a_few_copies_of_an_alert_open_no_incident_but_many_do() {
+        assert_eq!(openings(0.03, [3.0; 4].into_iter()), [0; 0]);
+        assert_eq!(openings(0.03, [3.0; 254].into_iter()), [12]);
     }
 }

@@ -28,6 +28,11 @@ fn every_file_has_its_published_counts_and_no_leak() {
         ("batadal/dataset04_labelled.csv.gz", [3685, 492, 0, 43]),
         ("batadal/BATADAL_test_dataset.csv.gz", [0, 0, 2089, 43]),
         ("batadal/test_dataset_labelled.csv.gz", [1682, 407, 0, 43]),
+        ("cicids2017-corrected/Botnet_736.csv.gz", [0, 736, 0, 83]),
+        ("ehms/wustl-ehms-2020.csv.gz", [14_272, 2046, 0, 37]),
+        ("skab/valve1-0.csv.gz", [746, 401, 0, 8]),
+        ("suricata/eve.json.gz", [0, 0, 3512, 22]),
+        ("ton-iot/Train_Test_IoT_Modbus.csv.gz", [35_000, 16_106, 0, 4]),
         ("msu/gas_pipeline_dataset.arff.gz", [6672, 3947, 0, 26]),
     ] {
         let found = inspect(file);

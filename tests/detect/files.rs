@@ -99,3 +99,13 @@ fn a_missing_column_or_file_is_refused_before_any_output() {
     folder.run("detect m a.csv").failed_naming(&["a.csv", "`ttl`"]);
     folder.run("detect m flows.csv absent.csv").failed_naming(&["cannot open absent.csv"]);
 }
+
+#[test]
+fn several_files_are_one_stream_whose_errors_name_their_file() {
+    let folder = demo();
+    folder.write("a.csv", format!("{}\n{}\ncut,short\n", line(0), line(1)));
+    let out = folder.run("detect m flows.csv a.csv").out;
+    let records: Vec<_> = out.lines().collect();
+    assert_eq!((records.len(), verdict(records[3001])), (3003, verdict(records[1])));
+    assert!(records[3002].starts_with("3002,error,") && records[3002].contains("a.csv, line 3"));
+}

@@ -82,7 +82,7 @@ impl Sequence {
         let log = |path: &Path, follows, from_end: bool| {
             let place = place.as_ref().and_then(|place| place.log.clone());
             let place = place.filter(|place| place.is_of(path));
-            let from_end = from_end && place.is_none();
+            let from_end = from_end && place.is_none() && path.exists();
             let log = Box::new(Log::new(path, follows, place, Arc::clone(&lost))?);
             Ok::<_, DataError>(Source::Log { log, from_end })
         };
@@ -103,6 +103,11 @@ impl Sequence {
             },
         };
         Ok(Self { source, expected })
+    }
+
+    /// Whether several files are still to be opened.
+    pub fn has_several_files(&self) -> bool {
+        matches!(&self.source, Source::Files(files) if files.paths.len() > 1)
     }
 
     /// The place after the latest event.

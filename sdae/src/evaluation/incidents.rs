@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn attacks_are_found_missed_or_late_and_incidents_true_or_false() {
-        let quiet = (0, 0.0, 30);
+        let quiet = (0, 0.0, 40);
         let stretches = [
             [(1, 9.0, 10), quiet],
             [(1, 0.0, 10), quiet],

@@ -190,7 +190,7 @@ mod tests {
             stream
                 .push(if is_sweep { "scanner" } else { "desk" }, if is_sweep { 2.0 } else { 0.5 });
         }
-        assert_eq!(stream.told(), [(Status::Open, 1, 41, 5), (Status::Closed, 1, 2531, 254)]);
+        assert_eq!(stream.told(), [(Status::Open, 1, 131, 14), (Status::Closed, 1, 2531, 254)]);
     }
 
     #[test]
@@ -209,6 +209,6 @@ mod tests {
         }
         assert!(most as u64 <= IDLE_ROWS, "{most}");
         stream.incidents.reach(u64::MAX, &mut stream.news);
-        assert_eq!(stream.told().iter().map(|told| told.3).collect::<Vec<_>>(), [5, 2000]);
+        assert_eq!(stream.told().iter().map(|told| told.3).collect::<Vec<_>>(), [14, 2000]);
     }
 }

@@ -118,7 +118,7 @@ impl<'a, W: Write> Output<'a, W> {
         for index in
             (0..block.bad_rows.len()).take(MOST_LOGGED_ERRORS.saturating_sub(errors) as usize)
         {
-            tracing::warn!("{}, {}", block.rows.header().file(), block.error(index));
+            tracing::warn!("{}", block.error(index));
         }
     }
 

@@ -83,7 +83,8 @@ pub(super) struct Pipeline {
     pub model: Model,
     pub options: Options,
     pub records: Records,
-    pub decoder: Decoder,
+    decoder: Decoder,
+    has_several_files: bool,
     /// `None` once it has no more jobs.
     feed: Mutex<Option<Feed>>,
 }
@@ -155,7 +156,7 @@ impl Feed {
 
 impl Pipeline {
     pub fn new(model: Model, options: Options, decoder: Decoder, records: Records) -> Self {
-        Self { model, options, decoder, records, feed: Mutex::default() }
+        Self { model, options, decoder, records, has_several_files: false, feed: Mutex::default() }
     }
 
     /// Gives it the rows that follow `state`. The promises end when those do.
@@ -165,6 +166,7 @@ impl Pipeline {
         mute: Option<MuteFile>,
         state: &State,
     ) -> Receiver<Promise> {
+        self.has_several_files = sequence.has_several_files();
         let (first, recent) = sync_channel(1);
         first.send(state.recent.clone()).expect("the receiver is here");
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
@@ -207,7 +209,8 @@ impl Pipeline {
             true => turn.take(judge)?,
             false => judge(&mut Recent::new(&self.model)),
         };
-        let mut block = Verdicts { rows, numbers, verdicts, bad_rows };
+        let mut block =
+            Verdicts { rows, numbers, verdicts, bad_rows, names_file: self.has_several_files };
         let muted = mute::apply(&rules, &mut block);
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
         let summary = Summary { skipped: (new_rows - places.len()) as u64, ..block.summary() };

@@ -22,11 +22,14 @@ pub(super) struct Verdicts {
     pub numbers: Vec<u64>,
     pub verdicts: Vec<Verdict>,
     pub bad_rows: Vec<BadRow>,
+    /// The stream has several files, so a line number needs the file's name.
+    pub names_file: bool,
 }
 
 impl Verdicts {
     pub fn error(&self, index: usize) -> String {
-        self.rows.describe(&self.bad_rows[index])
+        let error = self.rows.describe(&self.bad_rows[index]);
+        if self.names_file { format!("{}, {error}", self.rows.header().file()) } else { error }
     }
 
     pub fn summary(&self) -> Summary {

@@ -11,22 +11,12 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::held::{Held, Progress};
 use super::mark::{FileId, Mark, id_of, read_at};
 use super::siblings::{self, Sibling, open_if_there};
 
-/// The start of a file by which a shorter copy of it is known. It reaches past any usual header.
-const HEAD: u64 = 16 << 10;
 /// Finished files that are remembered, so that none is taken for a new one.
 const MOST_FINISHED: usize = 64;
-
-/// Where a file has been read from, and up to.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Progress {
-    id: FileId,
-    head: Mark,
-    start: u64,
-    read: Mark,
-}
 
 /// What a later [`Follower`] needs to start again with the file that this one is reading.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,46 +50,6 @@ pub(super) enum Step {
 enum Since {
     Replaced,
     Filled,
-}
-
-struct Held {
-    /// `None` once its unread bytes are gone.
-    file: Option<File>,
-    progress: Progress,
-    /// Its end, when last looked at.
-    seen: Mark,
-    /// The next byte to give out.
-    offset: u64,
-    modified: SystemTime,
-    /// It is the file that the log's path names.
-    is_live: bool,
-}
-
-impl Held {
-    fn new(file: File, id: FileId, modified: SystemTime, start: u64) -> io::Result<Self> {
-        let seen = Mark::at_end(&file)?;
-        let head = Mark::at(&file, seen.offset.min(HEAD))?;
-        let progress = Progress { id, head, start, read: Mark::at(&file, start)? };
-        Ok(Self { file: Some(file), progress, seen, offset: start, modified, is_live: false })
-    }
-
-    /// Notes its new end. Returns whether it still has what was seen before.
-    fn grow(&mut self) -> io::Result<bool> {
-        let Some(file) = &self.file else { return Ok(true) };
-        // Marked first, so that the check below also vouches for the marks.
-        let metadata = file.metadata()?;
-        let end = Mark::at(file, metadata.len())?;
-        let head = Mark::at(file, end.offset.min(HEAD))?;
-        let is_intact = end.offset >= self.seen.offset && self.seen.is_in(file)?;
-        if is_intact {
-            self.seen = end;
-            self.progress.head = head;
-        }
-        if is_intact && self.is_live {
-            self.modified = metadata.modified()?;
-        }
-        Ok(is_intact)
-    }
 }
 
 pub(super) struct Follower {

@@ -4,6 +4,7 @@
 //! That takes little time, and brings back all that the text before them says about the rest.
 
 mod follower;
+mod held;
 mod mark;
 #[cfg(test)]
 mod schedules;

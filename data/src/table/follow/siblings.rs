@@ -11,6 +11,9 @@ use flate2::bufread::MultiGzDecoder;
 use super::mark::{FileId, id_of};
 use dbso_common::atomic_file::folder_of;
 
+/// Rotation renames one file after another, so a look at the folder may fall in the middle of it.
+const MOST_LOOKS: usize = 20;
+
 pub(super) struct Sibling {
     pub path: PathBuf,
     pub id: FileId,
@@ -25,12 +28,23 @@ impl Sibling {
         self.path.extension().is_some_and(|extension| extension == "gz")
     }
 
-    /// The file, unpacked into a temporary one if need be. `None` if it has been renamed since.
+    /// The file, unpacked into a temporary one if need be. `None` if it has gone since.
     pub fn open(&self) -> io::Result<Option<File>> {
-        let Some(file) = open_if_there(&self.path)? else { return Ok(None) };
-        if id_of(&file.metadata()?) != self.id {
-            return Ok(None);
+        let mut path = self.path.clone();
+        for _ in 0..MOST_LOOKS {
+            if let Some(file) = open_if_there(&path)?
+                && id_of(&file.metadata()?) == self.id
+            {
+                return self.unpacked(file);
+            }
+            let is_it = |other: &Self| (other.id, other.modified) == (self.id, self.modified);
+            let Some(renamed) = of(&path)?.into_iter().find(is_it) else { break };
+            path = renamed.path;
         }
+        Ok(None)
+    }
+
+    fn unpacked(&self, file: File) -> io::Result<Option<File>> {
         if !self.is_packed() {
             return Ok(Some(file));
         }
@@ -52,6 +66,22 @@ pub(super) fn open_if_there(path: &Path) -> io::Result<Option<File>> {
 
 /// The other files in the folder of `log`, oldest first.
 pub(super) fn of(log: &Path) -> io::Result<Vec<Sibling>> {
+    let rotations = |found: &[Sibling]| {
+        Vec::from_iter(
+            found.iter().filter(|file| file.is_rotation).map(|file| (file.id, file.path.clone())),
+        )
+    };
+    let mut found = list(log)?;
+    for _ in 0..MOST_LOOKS {
+        let before = std::mem::replace(&mut found, list(log)?);
+        if rotations(&before) == rotations(&found) {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+fn list(log: &Path) -> io::Result<Vec<Sibling>> {
     let entries = match fs::read_dir(folder_of(log)) {
         // A log can be followed in a folder that is not there yet, or that may not be listed.
         Err(error)
