@@ -182,6 +182,9 @@ pub struct TrainingOptions {
     /// Smooth scores over the last N rows [default: 1]
     #[arg(long, value_name = "N")]
     window: Option<usize>,
+    /// Judge each row with the N rows before it; 0 turns that off [default: 36 for readings in time order]
+    #[arg(long, value_name = "N")]
+    history: Option<usize>,
     #[command(flatten)]
     columns: ColumnOptions,
     #[command(flatten)]
@@ -215,6 +218,7 @@ impl TrainingOptions {
             layer("data.split", &self.split)?,
             layer("training.false_alarms", self.false_alarms)?,
             layer("training.window", self.window)?,
+            layer("training.history", self.history)?,
         ];
         self.config.settings_over(base, own.into_iter().chain(more))
     }

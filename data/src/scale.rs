@@ -16,6 +16,9 @@ const STEEPEST: f64 = 3.0;
 const ROOM: f64 = 4.0;
 /// Capping the steep steps and stretching all to fill the range has settled after this many rounds.
 const SOFTENING_ROUNDS: usize = 30;
+/// A step spans at most this much of [`signed_log`], unless that takes more than `MOST_DIVISIONS`.
+const WIDEST_STEP: f64 = 2.0;
+const MOST_DIVISIONS: f64 = 48.0;
 /// Scaled values run on past [0, 1] by at most this much.
 pub const MOST_EXCESS: f32 = 4.0;
 
@@ -41,6 +44,23 @@ impl Knots {
             self.raw.push(raw);
             self.scaled.push(scaled);
         }
+    }
+
+    /// Divides the steps that span orders of magnitude evenly in the logarithm. Between the last
+    /// percentile and a wild maximum, all ordinary values would otherwise scale to the same.
+    fn divide_wide_steps(&mut self) {
+        let logs = Vec::from_iter(self.raw.iter().map(|&raw| signed_log(raw.into())));
+        let widest = WIDEST_STEP.max((logs[logs.len() - 1] - logs[0]) / MOST_DIVISIONS);
+        let mut finer = Self { raw: vec![self.raw[0]], scaled: vec![self.scaled[0]] };
+        for (knot, (logs, scaled)) in (1..).zip(logs.windows(2).zip(self.scaled.windows(2))) {
+            let parts = ((logs[1] - logs[0]) / widest).ceil() as usize;
+            for share in (1..parts).map(|part| part as f64 / parts as f64) {
+                let raw = signed_exp(logs[0] + share * (logs[1] - logs[0]));
+                finer.add(raw as f32, scaled[0] + share as f32 * (scaled[1] - scaled[0]));
+            }
+            finer.add(self.raw[knot], scaled[1]);
+        }
+        *self = finer;
     }
 
     /// Spreads out the steps that are steeper than [`STEEPEST`], and keeps both ends.
@@ -87,6 +107,26 @@ impl From<Scale> for Knots {
     }
 }
 
+/// `sign(x) · ln(1 + |x|)`
+pub fn signed_log(x: f64) -> f64 {
+    libm::log1p(x.abs()).copysign(x)
+}
+
+/// The inverse of [`signed_log`].
+pub fn signed_exp(log: f64) -> f64 {
+    libm::expm1(log.abs()).copysign(log)
+}
+
+/// `raw` as an export with three significant digits has it.
+pub fn rounded(raw: f64) -> f64 {
+    if raw.is_normal() { (raw / third_digit(raw)).round() * third_digit(raw) } else { raw }
+}
+
+/// The unit of the third significant digit of `raw`.
+pub fn third_digit(raw: f64) -> f64 {
+    libm::exp10(libm::log10(raw.abs()).floor() - 2.0)
+}
+
 impl Scale {
     /// Fits a column's training `values`, which may hold blanks and infinities.
     pub fn fit(scaling: Scaling, mut values: Vec<f32>) -> Self {
@@ -120,6 +160,9 @@ impl Scale {
         }
         knots.add(high, top);
         knots.soften();
+        if scaling == Scaling::Rank {
+            knots.divide_wide_steps();
+        }
         knots.add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
         let floor = beyond(f64::from(low) - reach);
         if floor < low {
@@ -155,16 +198,6 @@ impl Scale {
                 .zip(strip.0)
                 .for_each(|(row, scaled)| row[column] = scaled);
         }
-    }
-
-    /// What a `scaled` value becomes if its raw value is rounded to three significant digits.
-    pub fn rounded(&self, scaled: f32) -> f32 {
-        let raw = self.invert(scaled);
-        if !raw.is_normal() {
-            return scaled;
-        }
-        let digit = libm::exp10(libm::log10(raw.abs()).floor() - 2.0);
-        self.apply(((raw / digit).round() * digit) as f32)
     }
 
     /// The map itself, from raw to scaled.
@@ -211,10 +244,10 @@ mod tests {
     }
 
     #[test]
-    fn rounding_acts_on_the_raw_value() {
+    fn rounding_keeps_three_digits_of_the_raw_value() {
         let scale = Scale::fit(Scaling::MinMax, vec![1000.0, 1100.0]);
-        assert_eq!(scale.rounded(scale.apply(1013.0)), scale.apply(1010.0));
-        assert!(scale.rounded(f32::NAN).is_nan());
+        assert_eq!(rounded(scale.invert(scale.apply(1013.0))), 1010.0);
+        assert!(rounded(scale.invert(f32::NAN)).is_nan());
     }
 
     #[test]

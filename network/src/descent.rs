@@ -30,6 +30,8 @@ pub struct Descent<'a> {
     pub rate: f64,
     /// The rate falls linearly to zero over this last share of the steps.
     pub decay: f64,
+    /// Each step takes this multiple of the rate off every weight, as AdamW does.
+    pub weight_decay: f64,
     pub cancel: &'a AtomicBool,
 }
 
@@ -73,10 +75,11 @@ impl Descent<'_> {
             let left = 1.0 - step as f64 / self.steps as f64;
             let decay = if left < self.decay { left / self.decay } else { 1.0 };
             let rate = self.rate * decay * (1.0 - square_bias).sqrt() / (1.0 - mean_bias);
+            let kept = 1.0 - self.weight_decay * self.rate * decay;
             let values = layers.iter_mut().flat_map(Layer::tensors_mut);
             let sums = gradients.iter_mut().flat_map(Layer::tensors_mut);
             for ((values, gradient), moments) in values.zip(sums).zip(&mut moments) {
-                self.set.adam(values, gradient, moments, rate as f32);
+                self.set.adam(values, gradient, moments, rate as f32, kept as f32);
             }
         }
         let mut values = layers.iter().flat_map(Layer::tensors).flat_map(|tensor| tensor.iter());

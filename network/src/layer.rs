@@ -1,10 +1,10 @@
 //! Layers, and the passes through a stack of them.
 
 use dbso_common::random::Stream;
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
 
-use crate::kernels::{InstructionSet, Panel, Tensor};
+use crate::kernels::{Activation, InstructionSet, Panel, Strip, Tensor};
 
 /// A dense layer. An auto-encoder uses its weights in both directions.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Layer {
     pub bias: Tensor,
     /// One for each input that is reconstructed; empty outside an auto-encoder.
     pub decoder_bias: Tensor,
+    /// It does not apply to a classifier's head.
+    pub activation: Activation,
 }
 
 impl Layer {
@@ -22,7 +24,28 @@ impl Layer {
         let limit = (6.0 / (inputs + outputs) as f32).sqrt();
         let mut weights = Tensor::zeros((inputs + flags) * outputs);
         weights[..inputs * outputs].fill_with(|| (2.0 * random.random::<f32>() - 1.0) * limit);
-        Self { weights, bias: Tensor::zeros(outputs), decoder_bias: Tensor::zeros(inputs) }
+        Self {
+            decoder_bias: Tensor::zeros(inputs),
+            ..Self::from_parts(weights, Tensor::zeros(outputs))
+        }
+    }
+
+    /// A sigmoid layer without a decoder.
+    pub fn from_parts(weights: Tensor, bias: Tensor) -> Self {
+        Self { weights, bias, decoder_bias: Tensor::zeros(0), activation: Activation::Sigmoid }
+    }
+
+    /// The layer with this row of `weights` for each input.
+    pub fn from_matrix(weights: &Array2<f32>, bias: &[f32]) -> Self {
+        Self::from_parts(
+            Tensor::from(&Vec::from_iter(weights.iter().copied())[..]),
+            Tensor::from(bias),
+        )
+    }
+
+    /// `W x + b`
+    pub fn sums(&self, set: InstructionSet, input: &Panel, out: &mut [Strip]) {
+        set.product(out, &self.weights, Some(&self.bias), input);
     }
 
     pub fn without_decoder(self) -> Self {
@@ -54,7 +77,7 @@ impl Layer {
     /// Zeros in this layer's shape, to gather its gradient in.
     pub fn zeroed(&self) -> Self {
         let [weights, bias, decoder_bias] = self.tensors().map(|old| Tensor::zeros(old.len()));
-        Self { weights, bias, decoder_bias }
+        Self { weights, bias, decoder_bias, activation: self.activation }
     }
 }
 
@@ -68,7 +91,7 @@ pub fn decoder_panels(layers: &[Layer]) -> Vec<Panel> {
     layers.iter().map(|layer| Panel::new(layer.decoder_bias.len())).collect()
 }
 
-/// `h = sigmoid(W x + b)` for each layer in turn. Returns the last `h`.
+/// `h = activation(W x + b)` for each layer in turn. Returns the last `h`.
 pub fn encode<'a>(
     set: InstructionSet,
     layers: &[Layer],
@@ -76,18 +99,30 @@ pub fn encode<'a>(
     outputs: &'a mut [Panel],
 ) -> &'a Panel {
     layers.iter().zip(outputs).fold(input, |below, (layer, output)| {
-        set.product(output, &layer.weights, Some(&layer.bias), below);
-        set.sigmoid(output);
+        layer.sums(set, below, output);
+        set.activate(layer.activation, output);
         output
     })
 }
 
-/// Encodes with all layers but the last, which is the head and leaves logits.
-pub fn classify(set: InstructionSet, layers: &[Layer], input: &Panel, outputs: &mut [Panel]) {
-    let (hidden, logits) = outputs.split_at_mut(layers.len() - 1);
-    let (stack, head) = layers.split_at(layers.len() - 1);
-    let features = encode(set, stack, input, hidden);
-    set.product(&mut logits[0], &head[0].weights, Some(&head[0].bias), features);
+/// Encodes with all layers but the last, which is the head and leaves logits. `on_sums` is given
+/// each hidden layer's depth and its sums before their activation, and may add to them.
+pub fn classify(
+    set: InstructionSet,
+    layers: &[Layer],
+    input: &Panel,
+    outputs: &mut [Panel],
+    mut on_sums: impl FnMut(usize, &mut Panel),
+) {
+    let mut below = input;
+    for (depth, (layer, output)) in layers.iter().zip(outputs).enumerate() {
+        layer.sums(set, below, output);
+        if depth + 1 < layers.len() {
+            on_sums(depth, output);
+            set.activate(layer.activation, output);
+        }
+        below = output;
+    }
 }
 
 /// `x' = sigmoid(Wᵀ h + d)` from the top layer down. `decoded[0]` is left before its sigmoid, which
@@ -97,7 +132,7 @@ pub fn decode(set: InstructionSet, layers: &[Layer], code: &Panel, decoded: &mut
     for (depth, (layer, output)) in layers.iter().zip(decoded).enumerate().rev() {
         set.transposed_product(output, &layer.weights, Some(&layer.decoder_bias), above);
         if depth > 0 {
-            set.sigmoid(output);
+            set.activate(layer.activation, output);
         }
         above = output;
     }

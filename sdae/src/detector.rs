@@ -1,25 +1,19 @@
 //! Scores rows with a model, and says why.
 
 use std::io::Cursor;
-use std::ops::Range;
 
 use dbso_data::table::{Block, Input, Pace, TableReader};
 use dbso_data::{DataError, Decoder};
 use dbso_network::Cells;
+use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
+use dbso_network::loader::Corruption;
 use ndarray::{Array1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::Model;
 use crate::calibration::Parts;
-use crate::signals::{Classifier, Scorer};
-use dbso_network::kernels::{
-    InstructionSet, InstructionSetError, Leaders, Noise, Panel, ROWS, Strip, instruction_set,
-};
-use dbso_network::layer::{classify, output_panels};
-use dbso_network::loader::Corruption;
-
-/// An attack type is named if it holds at least half of the attack classes' probability.
-const LEAST_TYPE_LOG_SHARE: f32 = -std::f32::consts::LN_2;
+use crate::reasons::{ClassifierReasons, guard_reasons};
+use crate::scorer::Scorer;
 
 /// Which network raised an alert.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,17 +46,26 @@ pub struct Assessment {
     pub columns: [Option<u32>; 3],
     /// The likely type, as an index into [`Model::attack_types`]; `None` if it is unknown.
     pub attack_type: Option<u16>,
+    /// For each of `columns` that is a number, if the guard of a model with a history raised the
+    /// alert: what it read, and what the other readings led the guard to expect.
+    pub readings: [Option<Reading>; 3],
+}
+
+/// A sensor's value, in its own unit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub read: f32,
+    pub expected: f32,
 }
 
 /// A model at work, with its own scratch memory. Use one for each thread.
+///
+/// If the model has a [history](Model::history), all rows that one detector is given form one
+/// stream, until [`resume`](Self::resume) starts another.
 pub struct Detector<'a> {
     model: &'a Model,
     scorer: Scorer<'a>,
-    /// The classifier's outputs for the mean normal row.
-    usual: Vec<Panel>,
-    /// How much each of the classifier's outputs, and then each input, moves the verdict.
-    effects: Vec<Panel>,
-    input_effects: Panel,
+    reasons: Option<ClassifierReasons<'a>>,
     decoder: Option<Decoder>,
 }
 
@@ -72,37 +75,75 @@ impl<'a> Detector<'a> {
     }
 
     pub(crate) fn on(set: InstructionSet, model: &'a Model) -> Self {
-        let scorer = Scorer::new(set, &model.networks, &model.layout);
-        let mut usual = Vec::new();
-        if let Some(classifier) = &model.networks.classifier {
-            let mut input = Panel::new(classifier.layers[0].inputs());
-            for (strip, &value) in input.iter_mut().zip(classifier.usual.iter()) {
-                *strip = Strip([value; ROWS]);
-            }
-            usual = output_panels(&classifier.layers);
-            classify(set, &classifier.layers, &input, &mut usual);
-        }
-        let input_effects = Panel::new(model.layout.inputs());
-        Self { model, scorer, effects: usual.clone(), usual, input_effects, decoder: None }
+        let reasons = ClassifierReasons::new(set, model);
+        Self { model, scorer: Scorer::of(set, model), reasons, decoder: None }
+    }
+
+    /// Starts a stream whose earlier rows were the raw cells in `past`, of which the last
+    /// [`Model::history`] count. Without any, the next row is the stream's first.
+    pub fn resume(&mut self, past: &[f32]) {
+        self.scorer.restart();
+        let width = self.model.encoder().columns().len();
+        let latest = &past[past.len().saturating_sub(self.model.history() * width)..];
+        self.assess_raw(Cells::new(width, latest.to_vec()), &mut Vec::new());
     }
 
     /// Appends an assessment for each row of `cells`, which the model's encoder has read and
-    /// scaled. Rows are assessed each by itself, so blocks of any size give the same results.
+    /// scaled. Blocks of any size give the same results.
     pub fn assess(&mut self, cells: &Cells, out: &mut Vec<Assessment>) {
-        let (model, mut noise) = (self.model, Noise::UNUSED);
+        let model = self.model;
         out.reserve(cells.rows());
         for first in (0..cells.rows()).step_by(ROWS) {
             let count = ROWS.min(cells.rows() - first);
             let rows: [u32; ROWS] = std::array::from_fn(|row| (first + row) as u32);
-            self.scorer.loader.load(cells, &rows[..count], &Corruption::default(), &mut noise);
-            let signals = self.scorer.read();
+            self.scorer.loader.load(
+                cells,
+                &rows[..count],
+                &Corruption::default(),
+                &mut Noise::UNUSED.clone(),
+            );
+            let signals = self.scorer.score(count);
             let start = out.len();
             out.extend(signals[..count].iter().map(|row| {
                 let parts = model.parts(row);
-                let source = self.source(parts);
-                Assessment { score: parts.score(), source, ..Assessment::default() }
+                Assessment {
+                    score: parts.score(),
+                    source: self.source(parts),
+                    ..Assessment::default()
+                }
             }));
-            self.explain(&mut out[start..]);
+
+            // A window can raise an alert only if one of its rows reaches the threshold.
+            let raised = out[start..]
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, row)| row.score >= model.threshold());
+            let (by_guard, by_classifier): (Vec<_>, Vec<_>) =
+                raised.partition(|(_, row)| row.source == Source::Guard);
+            for (lane, row) in by_guard {
+                guard_reasons(model, &self.scorer, lane, signals[lane].breach, row);
+            }
+            if let Some(reasons) = self.reasons.as_mut().filter(|_| !by_classifier.is_empty()) {
+                reasons.explain(&self.scorer, by_classifier);
+            }
+        }
+    }
+
+    /// The same for cells that have been read but not scaled. Only then are the `readings` exact
+    /// where a value lies far outside the training range.
+    pub fn assess_raw(&mut self, mut cells: Cells, out: &mut Vec<Assessment>) {
+        let raw = (self.model.history() > 0).then(|| cells.clone());
+        let start = out.len();
+        self.model.encoder().scale(&mut cells);
+        self.assess(&cells, out);
+        for (row, raw) in
+            out[start..].iter_mut().zip(raw.iter().flat_map(|raw| raw.values().chunks(raw.width())))
+        {
+            for (reading, column) in row.readings.iter_mut().zip(row.columns) {
+                if let (Some(reading), Some(column)) = (reading, column) {
+                    reading.read = raw[column as usize].clamp(f32::MIN, f32::MAX);
+                }
+            }
         }
     }
 
@@ -113,10 +154,8 @@ impl<'a> Detector<'a> {
     /// If the matrix has another number of columns.
     pub fn scores(&mut self, rows: ArrayView2<f32>) -> Array1<f32> {
         assert_eq!(rows.ncols(), self.model.encoder().columns().len(), "the number of columns");
-        let mut cells = Cells::from(rows.to_owned());
-        self.model.encoder().scale(&mut cells);
         let mut assessments = Vec::new();
-        self.assess(&cells, &mut assessments);
+        self.assess_raw(rows.to_owned().into(), &mut assessments);
         assessments.iter().map(|row| row.score).collect()
     }
 
@@ -134,12 +173,11 @@ impl<'a> Detector<'a> {
         let mut assessments = Vec::new();
         while let Some(rows) = reader.next_block()?.map(Block::split) {
             let rows = decoder.selection().renamed(rows);
-            let (mut cells, bad_rows) = decoder.decode(&rows);
+            let (cells, bad_rows) = decoder.decode(&rows);
             if let Some(bad) = bad_rows.first() {
                 return Err(DataError(rows.describe(bad)));
             }
-            encoder.scale(&mut cells);
-            self.assess(&cells, &mut assessments);
+            self.assess_raw(cells, &mut assessments);
         }
         self.decoder = Some(decoder);
         Ok(assessments)
@@ -151,64 +189,4 @@ impl<'a> Detector<'a> {
         let exists = self.model.networks.classifier.is_some();
         if exists && speaks { Source::Classifier } else { Source::Guard }
     }
-
-    /// Fills in the reasons for the rows that were just read.
-    fn explain(&mut self, rows: &mut [Assessment]) {
-        let (model, set) = (self.model, self.scorer.set);
-        // A window can raise an alert only if one of its rows reaches the threshold.
-        let raised = |row: &Assessment, by| row.source == by && row.score >= model.threshold();
-        let columns = model.layout.fields().iter().map(|(_, inputs)| inputs.clone());
-        if rows.iter().any(|row| raised(row, Source::Guard)) {
-            let leaders = set.leaders(&self.scorer.decoded[0], columns.clone());
-            for (lane, row) in
-                rows.iter_mut().enumerate().filter(|(_, row)| raised(row, Source::Guard))
-            {
-                row.columns = leading(&leaders, lane);
-            }
-        }
-        if let Some(classifier) = &model.networks.classifier
-            && rows.iter().any(|row| raised(row, Source::Classifier))
-        {
-            let attacks = &self.scorer.outputs[classifier.layers.len() - 1][1..];
-            let all = set.log_sum_exp(attacks);
-            let top: Leaders<1> = set.leaders(attacks, (0..attacks.len()).map(single));
-            let named = attacks.len() == model.attack_types().len();
-            self.attribute(classifier, &top.groups[0]);
-            let leaders = set.leaders(&self.input_effects, columns);
-            for (lane, row) in
-                rows.iter_mut().enumerate().filter(|(_, row)| raised(row, Source::Classifier))
-            {
-                let likely = top.sums[0].0[lane] - all.0[lane] >= LEAST_TYPE_LOG_SHARE;
-                row.columns = leading(&leaders, lane);
-                row.attack_type = (named && likely).then_some(top.groups[0].0[lane] as u16);
-            }
-        }
-    }
-
-    /// Divides among the inputs how far each row's `attack` class gained on the normal one,
-    /// compared with the mean normal row. This is the rescale rule of DeepLIFT.
-    fn attribute(&mut self, Classifier { layers, usual }: &Classifier, attack: &Strip) {
-        let (set, head) = (self.scorer.set, layers.len() - 1);
-        self.effects[head][0] = Strip([-1.0; ROWS]);
-        for (class, strip) in self.effects[head][1..].iter_mut().enumerate() {
-            *strip = Strip::from_fn(|row| f32::from(attack.0[row] == class as f32));
-        }
-        for depth in (0..head).rev() {
-            let (lower, upper) = self.effects.split_at_mut(depth + 1);
-            set.transposed_product(&mut lower[depth], &layers[depth + 1].weights, None, &upper[0]);
-            set.through_chord(&mut lower[depth], &self.scorer.outputs[depth], &self.usual[depth]);
-        }
-        set.transposed_product(&mut self.input_effects, &layers[0].weights, None, &self.effects[0]);
-        set.times_change(&mut self.input_effects, &self.scorer.loader.inputs, usual);
-    }
-}
-
-fn single(unit: usize) -> Range<usize> {
-    unit..unit + 1
-}
-
-fn leading(leaders: &Leaders<3>, lane: usize) -> [Option<u32>; 3] {
-    std::array::from_fn(|place| {
-        (leaders.sums[place].0[lane] > 0.0).then_some(leaders.groups[place].0[lane] as u32)
-    })
 }

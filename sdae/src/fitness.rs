@@ -3,17 +3,24 @@
 use dbso_common::Scores;
 use dbso_common::settings::TrialSettings;
 use dbso_data::TrainingData;
-
-use crate::Model;
-use crate::calibration::{Merger, Parts};
-use crate::metrics::{AlertCounts, Count};
-use crate::sensor_faults::with_faults;
-use crate::signals::Scorer;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
 use dbso_network::loader::Corruption;
 
+use crate::Model;
+use crate::calibration::{Parts, Quantiles};
+use crate::metrics::{AlertCounts, Count};
+use crate::scorer::{Scorer, Signals};
+use crate::sensor_faults::with_faults;
+
 /// Attack types with fewer validation rows are pooled.
 const LEAST_TYPE_ROWS: u64 = 20;
+/// Detection is measured at these shares of the budget, since users often lower it.
+const BUDGET_SHARES: [f64; 3] = [0.1, 1.0 / 3.0, 1.0];
+/// The budget of a model that has none.
+const USUAL_BUDGET: f64 = 0.03;
+/// Without attacks, the noise has this share of `Q` as its variance. All of it would bury any
+/// fault, and leave every individual at chance.
+const SENSOR_NOISE_SHARE: f64 = 0.001;
 
 pub fn score(
     set: InstructionSet,
@@ -21,53 +28,73 @@ pub fn score(
     data: &TrainingData,
     settings: &TrialSettings,
 ) -> Scores {
-    let (validation, synthetic) = (&data.split.validation, data.attack_types.is_empty());
-    let faulty;
-    let (cells, rows, classes) = if synthetic {
-        faulty = with_faults(&data.cells, &model.layout, validation, model.window(), settings.seed);
-        (&faulty.0, &Vec::from_iter(0..faulty.1.len() as u32), &faulty.1)
-    } else {
-        (
-            &data.cells,
-            validation,
-            &validation.iter().map(|&row| data.classes[row as usize]).collect(),
-        )
-    };
-    let tally = |signals: &[_], pick, threshold| {
-        AlertCounts::of(classes, &model.scores(signals, pick), threshold)
-    };
-    let threshold = model.threshold();
-
+    let (validation, fitness) = (&data.split.validation, &settings.fitness);
     let mut scorer = Scorer::new(set, &model.networks, &model.layout);
-    let clean = scorer.read_clean(cells, rows);
-    let whole = tally(&clean, Parts::score, threshold);
-    let ac_clean = if settings.fitness.weighted {
-        // All guards are judged at the same budget, whatever share their classifier left them.
-        let handicap =
-            model.description.thresholds.merger.as_ref().map_or(0.0, Merger::guard_handicap);
-        weighted_accuracy(&whole, &tally(&clean, |parts| parts.guard, threshold - handicap))
-    } else {
-        whole.confusion().rates().accuracy
+    let mut signals = |cells, rows: &[u32], variance: f64| {
+        let corruption =
+            Corruption { deviation: Some(Strip([variance.sqrt() as f32; ROWS])), blank: None };
+        let mut noise = Noise::new(settings.seed, "fitness", &[]);
+        [scorer.clean(cells, rows), scorer.corrupted(cells, rows, &mut noise, |_| corruption)]
     };
+    let detection =
+        |classes: &[u16], scores: Vec<f32>| detection_at_budgets(classes, &scores, settings);
+    let passed = 1.0 - budgets(settings).iter().sum::<f64>() / BUDGET_SHARES.len() as f64;
 
-    let deviation = Strip([settings.fitness.noise_variance.sqrt() as f32; ROWS]);
-    let faults = Corruption { deviation: Some(deviation), blank: None };
-    let mut noise = Noise::new(settings.seed, "fitness", &[]);
-    let noisy =
-        tally(&scorer.read_all(cells, rows, &mut noise, |_| faults), Parts::score, threshold);
-    Scores::new(ac_clean, noisy.confusion().rates().accuracy, settings.fitness.alpha)
+    if data.attack_types.is_empty() {
+        let (faulty, classes) = with_faults(&data.cells, model, validation, settings.seed);
+        // The guard's own signal keeps its order under noise, where the score would level off.
+        let smoothed =
+            |rows: Vec<Signals>| model.smoother().all(rows.iter().map(|row| row.clean.novelty));
+        let both =
+            signals(&faulty.cells, &faulty.rows, SENSOR_NOISE_SHARE * fitness.noise_variance);
+        let [clean, noisy] =
+            both.map(|rows| 0.5 * passed + 0.5 * detection(&classes, smoothed(rows)));
+        return Scores::new(clean, noisy, fitness.alpha);
+    }
+
+    let classes = Vec::from_iter(validation.iter().map(|&row| data.classes[row as usize]));
+    let [clean, noisy] = signals(&data.cells, validation, fitness.noise_variance);
+    let accuracy = |rows: &[Signals]| {
+        AlertCounts::of(&classes, &model.scores(rows, Parts::score), model.threshold())
+            .confusion()
+            .rates()
+            .accuracy
+    };
+    let ac_clean = if fitness.weighted {
+        // The guard never sees an attack, so its detection is the best sign of how unknown ones fare.
+        let [whole, guard] = [Parts::score, |parts: Parts| parts.guard]
+            .map(|pick| detection(&classes, model.scores(&clean, pick)));
+        0.5 * passed + 0.25 * whole + 0.25 * guard
+    } else {
+        accuracy(&clean)
+    };
+    Scores::new(ac_clean, accuracy(&noisy), fitness.alpha)
 }
 
-/// ½ normal rows passed + ¼ detection + ¼ detection by the guard alone, which is the best sign of
-/// how attacks that nobody knows will fare.
-fn weighted_accuracy(whole: &AlertCounts, guard: &AlertCounts) -> f64 {
-    0.5 * (1.0 - whole.normal.rate().unwrap_or(0.0)) + 0.25 * by_type(whole) + 0.25 * by_type(guard)
+fn budgets(settings: &TrialSettings) -> [f64; 3] {
+    BUDGET_SHARES.map(|share| share * settings.training.false_alarms.unwrap_or(USUAL_BUDGET))
+}
+
+/// The mean detection rate at thresholds that the normal ones among these rows set themselves, so
+/// that no model gains by the luck of its calibration.
+pub fn detection_at_budgets(classes: &[u16], scores: &[f32], settings: &TrialSettings) -> f64 {
+    let normal = Vec::from_iter(
+        scores.iter().zip(classes).filter(|(_, class)| **class == 0).map(|(&score, _)| score),
+    );
+    let detection = |budget| {
+        by_type(&AlertCounts::of(
+            classes,
+            scores,
+            Quantiles::of_sample(normal.clone(), budget).next_up(),
+        ))
+    };
+    budgets(settings).map(detection).iter().sum::<f64>() / BUDGET_SHARES.len() as f64
 }
 
 /// The detection rate with attack types weighted equally.
-fn by_type(tally: &AlertCounts) -> f64 {
+fn by_type(counts: &AlertCounts) -> f64 {
     let (common, rare): (Vec<Count>, Vec<Count>) =
-        tally.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
+        counts.attacks.iter().partition(|count| count.rows >= LEAST_TYPE_ROWS);
     let pooled = common.into_iter().chain([rare.into_iter().sum()]);
     let rates: Vec<_> = pooled.filter_map(Count::rate).collect();
     rates.iter().sum::<f64>() / rates.len().max(1) as f64
@@ -75,17 +102,21 @@ fn by_type(tally: &AlertCounts) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use dbso_common::Settings;
+    use dbso_common::settings::Recipe;
+
     use super::*;
 
     #[test]
-    fn weighted_accuracy_pools_rare_types_and_values_the_guard() {
-        let tally = |attacks: &[(u64, u64)]| AlertCounts {
-            normal: Count { rows: 100, alerts: 10 },
-            attacks: attacks.iter().map(|&(rows, alerts)| Count { rows, alerts }).collect(),
-        };
-        let whole = tally(&[(980, 980), (15, 5), (5, 0)]);
-        let guard = tally(&[(980, 0), (15, 3), (5, 5)]);
-        let expected = 0.5 * 0.9 + 0.25 * (1.0 + 0.25) / 2.0 + 0.25 * 0.4 / 2.0;
-        assert!((weighted_accuracy(&whole, &guard) - expected).abs() < 1e-12);
+    fn detection_counts_low_budgets_and_pools_rare_types() {
+        let settings = Settings::defaults(Recipe::Robust).resolve(1000).for_trials();
+        // The thresholds lie just above 996, 989 and 969.
+        let rows = [(1, 980.0, 500), (2, 999.0, 15), (3, 0.0, 5)];
+        let attacks =
+            rows.into_iter().flat_map(|(class, score, count)| vec![(class, score); count]);
+        let (classes, scores): (Vec<u16>, Vec<f32>) =
+            (0..1000).map(|row| (0, row as f32)).chain(attacks).unzip();
+        let expected = (1.0 / 3.0 + 0.75) / 2.0;
+        assert!((detection_at_budgets(&classes, &scores, &settings) - expected).abs() < 1e-12);
     }
 }

@@ -21,18 +21,25 @@
 //! streams, as `dbso detect` does.
 
 mod calibration;
+mod classification;
 mod detector;
+mod ensemble;
 mod evaluation;
 mod evidence;
 mod fingerprint;
 mod fitness;
+mod guard;
+mod limits;
 pub mod live;
 mod metrics;
 mod model;
 mod model_file;
+mod networks;
 mod onnx;
+mod reasons;
+mod rows;
+mod scorer;
 mod sensor_faults;
-mod signals;
 mod smoother;
 #[cfg(test)]
 mod testing;
@@ -41,7 +48,10 @@ mod trial;
 
 pub use calibration::BudgetError;
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
-pub use detector::{Assessment, Detector, Source};
+pub use detector::{Assessment, Detector, Reading, Source};
+pub use ensemble::{
+    Member, Predictions, assemble, choose_members, train_member, validate, weights,
+};
 pub use evaluation::{
     Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, TypeFigures,
     evaluate, percent,

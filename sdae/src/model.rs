@@ -3,67 +3,17 @@
 use dbso_common::Individual;
 use dbso_common::settings::{MOST_WINDOW, SettingsError, within};
 use dbso_data::{Encoder, LabelledRows, UNLABELLED};
+use dbso_network::Layout;
+use dbso_network::kernels::{InstructionSetError, instruction_set};
 use dbso_network::layer::Layer;
-use dbso_network::{Cells, Layout};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use crate::calibration::{BudgetError, Merger, Parts, Quantiles};
-use crate::signals::{Networks, Scorer, Signals};
+use crate::calibration::{BudgetError, Calibration, Parts, Thresholds};
+use crate::limits::Limits;
+use crate::networks::Networks;
+use crate::scorer::{Scorer, Signals};
 use crate::smoother::Smoother;
-use dbso_network::kernels::{InstructionSetError, instruction_set};
-
-/// Without a budget the larger probability wins: the log-odds must be above 0.
-const EVEN_ODDS: f32 = 1e-9;
-
-/// How signals become a score and a verdict.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Thresholds {
-    /// Without a guard there is nothing to merge, and the score is the classifier's log-odds.
-    pub merger: Option<Merger>,
-    pub window: usize,
-    pub quantiles: Quantiles,
-    pub false_alarms: Option<f64>,
-}
-
-impl Thresholds {
-    /// Fits the `normal` rows of `cells`, taken in order. `classifier_share` chooses the
-    /// classifier's share of the budget, given their signals.
-    pub fn fit(
-        scorer: &mut Scorer,
-        (encoder, cells, normal): (&Encoder, &Cells, &[u32]),
-        (window, false_alarms): (usize, Option<f64>),
-        classifier_share: impl FnOnce(&mut Scorer, &[Signals]) -> f32,
-    ) -> Self {
-        let clean = scorer.read_clean(cells, normal);
-        let merger = scorer.networks.guard.is_some().then(|| {
-            let share = classifier_share(scorer, &clean);
-            Merger::fit(scorer, cells, normal, &clean, share)
-        });
-        let scores = |rows: &[Signals]| {
-            Smoother::new(window).all(rows.iter().map(|row| parts(merger.as_ref(), row).score()))
-        };
-        let mut highest = scores(&clean);
-        if scorer.networks.classifier.is_none() {
-            // A plant's budget must also hold for its readings as a historian exports them.
-            let rows = Vec::from_iter(0..normal.len() as u32);
-            let rounded = scores(&scorer.read_clean(&encoder.rounded(cells, normal), &rows));
-            highest
-                .iter_mut()
-                .zip(rounded)
-                .for_each(|(exact, rounded)| *exact = exact.max(rounded));
-        }
-        Self { merger, window, quantiles: Quantiles::new(highest), false_alarms }
-    }
-
-    fn threshold(&self) -> Result<f32, BudgetError> {
-        self.false_alarms.map_or(Ok(EVEN_ODDS), |budget| self.quantiles.threshold(budget))
-    }
-}
-
-fn parts(merger: Option<&Merger>, row: &Signals) -> Parts {
-    merger.map_or(Parts { classifier: row.classifier, guard: f32::MIN }, |merger| merger.parts(row))
-}
 
 /// All of a model but its networks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,13 +46,16 @@ pub struct Model {
     pub(crate) networks: Networks,
     pub(crate) layout: Layout,
     threshold: f32,
+    pub(crate) noise_bounds: [f32; 2],
 }
 
 impl Model {
     pub(crate) fn new(description: Description, networks: Networks) -> Result<Self, BudgetError> {
-        let (layout, threshold) =
-            (description.encoder.layout(), description.thresholds.threshold()?);
-        Ok(Self { description, networks, layout, threshold })
+        let layout = description.encoder.layout();
+        let threshold = description.thresholds.threshold()?;
+        let gauged = networks.guard.as_ref().map_or(0, |guard| guard.gauge.size(layout.inputs()));
+        let noise_bounds = description.thresholds.noise_bounds(gauged);
+        Ok(Self { description, networks, layout, threshold, noise_bounds })
     }
 
     pub fn encoder(&self) -> &Encoder {
@@ -137,6 +90,18 @@ impl Model {
     /// The number of normal rows that set the threshold.
     pub fn calibration_rows(&self) -> u64 {
         self.description.thresholds.quantiles.rows()
+    }
+
+    /// A 95% interval for the share of normal rows that will raise an alert, if they are like the
+    /// calibration rows, and the number of independent rows that those were worth.
+    pub fn false_alarm_interval(&self) -> Option<([f64; 2], u64)> {
+        let quantiles = &self.description.thresholds.quantiles;
+        Some((quantiles.interval(self.false_alarms()?), quantiles.independent()))
+    }
+
+    /// A row's score depends on this many rows before it, and on no others but through the window.
+    pub fn history(&self) -> usize {
+        self.networks.history()
     }
 
     /// Scores are averaged over this many consecutive rows.
@@ -177,19 +142,27 @@ impl Model {
         }
         self.encoder().scale(&mut cells);
         let mut scorer = Scorer::new(instruction_set()?, &self.networks, &self.layout);
-        let merger = self.description.thresholds.merger.as_ref();
-        let share = merger.map_or(1.0, |merger| merger.classifier_share);
-        let thresholds = Thresholds::fit(
-            &mut scorer,
-            (self.encoder(), &cells, &normal),
-            (window, Some(budget)),
-            |_, _| share,
-        );
+        let Thresholds { merger, limits, .. } = &self.description.thresholds;
+        let calibration = Calibration {
+            encoder: self.encoder(),
+            cells: &cells,
+            normal: &normal,
+            window,
+            false_alarms: Some(budget),
+            classifier_share: merger.as_ref().map_or(1.0, |merger| merger.classifier_share),
+            follows_training: false,
+            lost_columns: true,
+        };
+        let with_ranges = self.networks.classifier.is_none();
+        let limits = limits
+            .as_ref()
+            .map(|_| Limits::fit(self.encoder(), &cells, &normal, with_ranges, self.history()));
+        let thresholds = Thresholds { limits, ..calibration.run(&mut scorer) };
         Ok(Self::new(Description { thresholds, ..self.description }, self.networks)?)
     }
 
     pub(crate) fn parts(&self, row: &Signals) -> Parts {
-        parts(self.description.thresholds.merger.as_ref(), row)
+        self.description.thresholds.parts(row, self.noise_bounds)
     }
 
     /// The smoothed scores of consecutive rows, each taken from its parts by `pick`.

@@ -1,89 +1,102 @@
 //! Synthetic faults, which stand in for attacks when the training data has none.
 
 use dbso_common::random::{Stream, stream};
-use dbso_network::{Cells, FieldKind, Layout};
+use dbso_network::{Cells, FieldKind};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-/// A fault lasts for this many windows, and for at least `LEAST_ROWS`.
+use crate::Model;
+use crate::rows::{Excerpt, runs};
+
+/// In a series, a fault lasts for this many windows, and for at least `LEAST_ROWS`.
 const WINDOWS: usize = 4;
-const LEAST_ROWS: usize = 8;
-/// A shifted sensor is off by this much of its training range.
-const SHIFT: std::ops::Range<f32> = 0.1..0.5;
+const LEAST_ROWS: usize = 16;
+/// Few validation rows get several faulty copies, until there are this many faults.
+const ENOUGH_FAULTS: usize = 400;
+/// The size of a shift, a drift or a sensor's own noise, in scaled units.
+const SIZE: std::ops::Range<f32> = 0.1..0.5;
 
 #[derive(Clone, Copy)]
 enum SensorFault {
-    /// A column holds one value that it has at another time.
-    Stuck = 1,
+    /// A column shows the values that it has at another time.
+    Replayed = 1,
     Shifted,
+    /// A shift that grows from nothing.
+    Drifting,
+    Noisy,
     /// Two columns show each other's scaled values.
     Swapped,
 }
 
-/// The scaled `rows` with class 0, followed by a faulty copy of each, with a class for each kind
-/// of fault. Neighbouring rows share a fault, so that a window can see it.
-pub fn with_faults(
-    cells: &Cells,
-    layout: &Layout,
-    rows: &[u32],
-    window: usize,
-    seed: u64,
-) -> (Cells, Vec<u16>) {
-    let width = cells.width();
-    let normal: Vec<f32> = rows.iter().flat_map(|&row| cells.row(row as usize)).copied().collect();
-    let is_number = |column: &usize| layout.fields()[*column].0.kind == FieldKind::Number;
-    let numbers: Vec<_> = (0..width).filter(is_number).collect();
-    let kinds = [SensorFault::Stuck, SensorFault::Shifted, SensorFault::Swapped];
-    let kinds = kinds[..=numbers.len().min(2)].iter().cycle();
+/// The scaled `rows` with class 0, followed by faulty copies with a class for each kind of fault.
+/// In a series neighbouring rows share a fault, which starts after a sound past.
+pub fn with_faults(cells: &Cells, model: &Model, rows: &[u32], seed: u64) -> (Excerpt, Vec<u16>) {
+    use SensorFault::*;
+    let is_series = model.history() > 0 || model.window() > 1;
+    let length = if is_series { (WINDOWS * model.window()).max(LEAST_ROWS) } else { 1 };
+    let stretches = Vec::from_iter(runs(rows).flat_map(|run| run.chunks(length)));
+    let stretches = stretches.repeat(ENOUGH_FAULTS.div_ceil(stretches.len()));
+    let mut excerpt =
+        Excerpt::new(cells, runs(rows).chain(stretches.iter().copied()), model.history());
 
-    let (mut faulty, mut classes) = (normal.clone(), vec![0; rows.len()]);
+    let is_number = |column: &usize| model.layout.fields()[*column].0.kind == FieldKind::Number;
+    let numbers = Vec::from_iter((0..cells.width()).filter(is_number));
+    let kinds = [Replayed, Shifted, Drifting, Noisy, Swapped];
+    let kinds = &kinds[..[1, 4, 5][numbers.len().min(2)]];
     let mut random = stream(seed, "sensor faults", &[]);
-    let length = (WINDOWS * window).max(LEAST_ROWS) * width;
-    for (stretch, &kind) in faulty.chunks_mut(length).zip(kinds) {
-        let change = draw(kind, &normal, width, &numbers, &mut random);
-        stretch.chunks_mut(width).for_each(change);
-        classes.resize(classes.len() + stretch.len() / width, kind as u16);
+    let mut classes = vec![0; rows.len()];
+    for (stretch, &kind) in stretches.iter().zip(kinds.iter().cycle()) {
+        let first = excerpt.rows[classes.len()] as usize * cells.width();
+        let faulty = &mut excerpt.cells.values_mut()[first..][..stretch.len() * cells.width()];
+        spoil(faulty, kind, cells, &numbers, &mut random);
+        classes.resize(classes.len() + stretch.len(), kind as u16);
     }
-    (Cells::new(width, [normal, faulty].concat()), classes)
+    (excerpt, classes)
 }
 
-fn draw(
+/// Gives a `stretch` of rows one fault. A replay comes from anywhere in `all` rows.
+fn spoil(
+    stretch: &mut [f32],
     kind: SensorFault,
-    normal: &[f32],
-    width: usize,
+    all: &Cells,
     numbers: &[usize],
     random: &mut Stream,
-) -> impl Fn(&mut [f32]) + use<> {
-    let cell = random.random_range(0..normal.len() as u64) as usize;
-    let (stuck, value) = (cell % width, normal[cell]);
-    let shift = random.random_range(SHIFT) * if random.random() { 1.0 } else { -1.0 };
-    let sensors: Vec<_> = numbers.sample(random, 2).copied().collect();
-    move |row| match kind {
-        SensorFault::Stuck => row[stuck] = value,
-        SensorFault::Shifted => row[sensors[0]] += shift,
-        SensorFault::Swapped => row.swap(sensors[0], sensors[1]),
+) {
+    let width = all.width();
+    let length = stretch.len() / width;
+    let source = random.random_range(0..all.values().len() as u64) as usize;
+    let size = random.random_range(SIZE) * if random.random() { 1.0 } else { -1.0 };
+    let sensors = Vec::from_iter(numbers.sample(random, 2).copied());
+    for (age, row) in stretch.chunks_mut(width).enumerate() {
+        match kind {
+            SensorFault::Replayed => {
+                row[source % width] = all.values()[(source + age * width) % all.values().len()]
+            }
+            SensorFault::Shifted => row[sensors[0]] += size,
+            SensorFault::Drifting => row[sensors[0]] += size * (age + 1) as f32 / length as f32,
+            SensorFault::Noisy => row[sensors[0]] += size * random.random_range(-1.0..1.0),
+            SensorFault::Swapped => row.swap(sensors[0], sensors[1]),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use dbso_network::Field;
-
     use super::*;
 
     #[test]
-    fn each_kind_of_fault_changes_its_columns_for_a_stretch_of_rows() {
-        let layout = Layout::new([Field { kind: FieldKind::Number, unset_input: false }; 4]);
-        let cells = Cells::new(4, (0..96).map(|cell| cell as f32 / 96.0).collect());
-        let (both, classes) = with_faults(&cells, &layout, &Vec::from_iter(0..24), 1, 7);
-        assert_eq!(classes, [vec![0; 24], vec![1; 8], vec![2; 8], vec![3; 8]].concat());
-        assert_eq!(&both.values()[..96], cells.values());
-        let changed = |rows: std::ops::Range<usize>| {
-            let differs = |column: &usize| {
-                rows.clone().any(|row| both.row(24 + row)[*column] != cells.row(row)[*column])
-            };
-            (0..4).filter(differs).count()
-        };
-        assert_eq!([changed(0..8), changed(8..16), changed(16..24)], [1, 1, 2]);
+    fn each_kind_of_fault_changes_its_columns_throughout_a_stretch() {
+        use SensorFault::*;
+        let all = Cells::new(4, (0..4000).map(|cell| cell as f32).collect());
+        let changed = [Replayed, Shifted, Drifting, Noisy, Swapped].map(|kind| {
+            let mut stretch = all.values()[..32].to_vec();
+            spoil(&mut stretch, kind, &all, &[0, 1, 2], &mut stream(1, "test", &[]));
+            let cells = (0..32).filter(|&cell| stretch[cell] != all.values()[cell]);
+            (
+                cells.clone().count(),
+                std::collections::HashSet::<_>::from_iter(cells.map(|cell| cell % 4)).len(),
+            )
+        });
+        assert_eq!(changed, [(8, 1), (8, 1), (8, 1), (8, 1), (16, 2)]);
     }
 }

@@ -7,10 +7,12 @@ use dbso_common::settings::{TrainingSettings, TrialSettings};
 use dbso_common::{Individual, Outcome, Scores};
 use dbso_data::TrainingData;
 use dbso_network::Layout;
+use dbso_network::kernels::{InstructionSet, instruction_set};
 
+use crate::guard::Guard;
+use crate::networks::{BinnedNetwork, Ensemble, Networks};
 use crate::training::{TrainError, Trainer};
 use crate::{Model, fitness};
-use dbso_network::kernels::{InstructionSet, instruction_set};
 
 /// A trial with a cut-off first trains its classifier for this share of the epochs.
 const PILOT_EFFORT: f64 = 0.125;
@@ -74,7 +76,7 @@ pub fn train_model(
     cancel: &AtomicBool,
 ) -> Result<Model, TrainError> {
     let trial = TrialRun::new(data, settings, individual, cancel);
-    trial.refit()?.map_or_else(|| trial.model(), Ok)
+    trial.final_model(None)
 }
 
 /// Runs the trial of `individual` and trains its final model, as a search would for its winner.
@@ -88,10 +90,12 @@ pub fn train(
     let model = trial.model()?;
     let scores = trial.scores(&model);
     let trial_seconds = start.elapsed().as_secs_f64();
-    let refit = trial.refit()?;
-    let refit_seconds =
-        refit.as_ref().map_or(0.0, |_| start.elapsed().as_secs_f64() - trial_seconds);
-    Ok(Trained { model: refit.unwrap_or(model), scores, trial_seconds, refit_seconds })
+    if settings.training.refit == 0.0 {
+        return Ok(Trained { model, scores, trial_seconds, refit_seconds: 0.0 });
+    }
+    let model = trial.final_model(None)?;
+    let refit_seconds = start.elapsed().as_secs_f64() - trial_seconds;
+    Ok(Trained { model, scores, trial_seconds, refit_seconds })
 }
 
 pub(crate) struct TrialRun<'a> {
@@ -115,53 +119,130 @@ impl<'a> TrialRun<'a> {
     }
 
     fn outcome(&self, cutoff: Option<f64>) -> Result<Outcome, TrainError> {
-        let (data, rows) = (self.data, &self.data.split.train);
         let trainer = self.trainer()?;
-        let guard = trainer.guard(data, rows)?;
-        if let Some(cutoff) = cutoff.filter(|_| !data.attack_types.is_empty()) {
-            let pilot =
-                Trainer { effort: PILOT_EFFORT, ..trainer }.detector(data, rows, guard.clone())?;
+        let guard = trainer.guard(&self.data.split.train)?;
+        if let Some(cutoff) = cutoff.filter(|_| trainer.has_attacks()) {
+            let pilot = self.trial_model(
+                Trainer { effort: PILOT_EFFORT, ..trainer },
+                guard.clone(),
+                false,
+            )?;
             if self.scores(&pilot).fitness + PILOT_MARGIN * (1.0 - cutoff) < cutoff {
                 return Ok(Outcome::Stopped);
             }
         }
-        Ok(Outcome::Finished(self.scores(&trainer.detector(data, rows, guard)?)))
+        Ok(Outcome::Finished(self.scores(&self.trial_model(trainer, guard, false)?)))
     }
 
     /// The trial's own detector.
     pub fn model(&self) -> Result<Model, TrainError> {
-        self.learn(self.trainer()?, &self.data.split.train)
+        let trainer = self.trainer()?;
+        let is_final = self.settings.training.refit == 0.0;
+        self.trial_model(trainer, trainer.guard(&self.data.split.train)?, is_final)
     }
 
     pub fn scores(&self, model: &Model) -> Scores {
         fitness::score(self.set, model, self.data, self.settings)
     }
 
-    /// The final model, if the settings want another than the trial's.
-    fn refit(&self) -> Result<Option<Model>, TrainError> {
+    fn trial_model(
+        &self,
+        trainer: Trainer,
+        guard: Option<Guard>,
+        is_final: bool,
+    ) -> Result<Model, TrainError> {
+        let rows = &self.data.split.train;
+        let members = self.members(trainer, rows, trainer.settings.members.min(1))?;
+        let networks = self.networks(trainer, rows, guard, members)?;
+        let thresholds = trainer.thresholds(&networks, is_final);
+        trainer.model(networks, thresholds)
+    }
+
+    fn members(
+        &self,
+        trainer: Trainer,
+        rows: &[u32],
+        count: usize,
+    ) -> Result<Vec<BinnedNetwork>, TrainError> {
+        if count == 0 || !trainer.has_attacks() {
+            return Ok(Vec::new());
+        }
+        let positions = trainer.positions();
+        (0..count).map(|index| trainer.member(&positions, rows, index, &|_| ())).collect()
+    }
+
+    fn networks(
+        &self,
+        trainer: Trainer,
+        rows: &[u32],
+        guard: Option<Guard>,
+        members: Vec<BinnedNetwork>,
+    ) -> Result<Networks, TrainError> {
+        let classifier = trainer.has_attacks().then(|| trainer.classifier(rows)).transpose()?;
+        let ensemble =
+            (!members.is_empty()).then(|| Ensemble { positions: trainer.positions(), members });
+        let networks = Networks { classifier, ensemble, guard };
+        match networks.fits(&self.layout) {
+            true => Ok(networks),
+            false => {
+                Err(TrainError::Failed("the members do not fit the other networks".to_owned()))
+            }
+        }
+    }
+
+    /// The rows that the final model learns from, and its settings.
+    pub fn refit(&self) -> (Vec<u32>, TrainingSettings) {
         let (split, training) = (&self.data.split, &self.settings.training);
         if training.refit == 0.0 {
-            return Ok(None);
+            return (split.train.clone(), training.clone());
         }
         // Without calibration rows, the validation rows set the threshold and must stay unseen.
         let validation = if split.calibration.is_empty() { &[][..] } else { &split.validation };
-        let rows = [&split.train, validation, &split.spare].concat();
-        let longer = (training.refit * split.train.len() as f64 / rows.len() as f64).max(1.0);
-        let finetune_epochs = Some((training.finetune_epochs() as f64 * longer) as usize);
-        // A longer descent ends lower with smaller steps: half as large for 32 times as many.
-        let rate = training.rate / libm::pow(training.refit.max(1.0), 0.2);
-        let settings = &TrainingSettings { finetune_epochs, rate, ..training.clone() };
-        self.learn(Trainer { settings, ..self.trainer()? }, &rows).map(Some)
+        let mut rows = [&split.train, validation, &split.spare].concat();
+        if training.history() > 0 {
+            rows.sort_unstable();
+        }
+        let longer = |epochs: usize, times: f64| {
+            Some(
+                (epochs as f64 * (times * split.train.len() as f64 / rows.len() as f64).max(1.0))
+                    as usize,
+            )
+        };
+        let settings = TrainingSettings {
+            finetune_epochs: longer(training.finetune_epochs(), training.refit),
+            member_epochs: longer(training.member_epochs(), training.refit.sqrt()),
+            // A longer descent ends lower with smaller steps: half as large for 32 times as many.
+            rate: training.rate / libm::pow(training.refit.max(1.0), 0.2),
+            ..training.clone()
+        };
+        (rows, settings)
     }
 
-    fn learn(&self, trainer: Trainer, rows: &[u32]) -> Result<Model, TrainError> {
-        trainer.detector(self.data, rows, trainer.guard(self.data, rows)?)
+    /// The final model, with these `members` or else with its own.
+    pub fn final_model(&self, members: Option<Vec<BinnedNetwork>>) -> Result<Model, TrainError> {
+        if self.settings.training.refit == 0.0 && members.is_none() {
+            return self.model();
+        }
+        let (rows, settings) = &self.refit();
+        let trainer = Trainer { settings, ..self.trainer()? };
+        let members = members.map_or_else(|| self.members(trainer, rows, settings.members), Ok)?;
+        let mut networks = self.networks(trainer, rows, trainer.guard(rows)?, members)?;
+        let thresholds = trainer.thresholds(&networks, true);
+        if trainer.is_plant() {
+            // The latest rows tell most about what comes next. Learning them too only lowers the
+            // scores of normal rows, so the thresholds from before stay on the safe side.
+            networks.guard = trainer.guard(&[rows, &self.data.split.calibration[..]].concat())?;
+        }
+        trainer.model(networks, thresholds)
     }
 
-    fn trainer(&self) -> Result<Trainer<'_>, TrainError> {
-        check_trainable(self.data, self.settings)?;
+    pub fn trainer(&self) -> Result<Trainer<'_>, TrainError> {
+        check_trainable(self.data, self.settings).map(|()| self.unchecked_trainer())
+    }
+
+    pub fn unchecked_trainer(&self) -> Trainer<'_> {
         let Self { set, data, settings, individual, cancel, ref layout } = *self;
-        let (cells, seed, settings) = (&data.cells, settings.seed, &settings.training);
-        Ok(Trainer { set, cells, layout, settings, individual, seed, effort: 1.0, cancel })
+        let TrialSettings { seed, ref training, .. } = *settings;
+        Trainer { set, data, layout, settings: training, individual, seed, effort: 1.0, cancel }
     }
 }

@@ -44,7 +44,7 @@ fn large_data_crosses_a_slow_link_once_and_starves_no_heartbeat() {
     static PASSED: AtomicUsize = AtomicUsize::new(0);
     let site = Folder::for_search();
     site.write("wide.csv", wide_table());
-    let options = "--train wide.csv --population 2 --generations 0 --set cluster.worker_timeout=3";
+    let options = "--train wide.csv --recipe paper --population 2 --generations 0 --set cluster.worker_timeout=3";
     let coordinator = site.coordinator(options);
     let (direct, proxy) = (ticket(&site), TcpListener::bind("127.0.0.1:0").unwrap());
     let address = proxy.local_addr().unwrap().to_string();

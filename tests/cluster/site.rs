@@ -9,7 +9,7 @@ use crate::support::{Folder, Process};
 const QUICK: &str = "
     files.out = 'run'
     search = { population = 6, generations = 2, candidates = 4, finalists = 2, reruns = 2 }
-    training = { pretrain_epochs = 1, finetune_epochs = 4 }
+    training = { pretrain_epochs = 1, finetune_epochs = 4, guard_epochs = 2, member_epochs = 2 }
 ";
 pub const TRIALS: usize = 18;
 

@@ -91,7 +91,10 @@ fn calibrate_restores_the_budget_on_another_network() {
         [("ours.csv", "--window 4", 0.03), ("labelled.csv", "--false-alarms 0.01", 0.01)]
     {
         folder.run(&format!("calibrate m {file} --out ours {options}")).succeeded();
-        assert!((budget - 0.002..=budget).contains(&share(&alerts(&folder, "ours ours.csv"))));
+        // The threshold aims half a standard error low, and windows halve the independent rows.
+        let alerts = alerts(&folder, "ours ours.csv");
+        let error = (2.0 * budget / alerts.len() as f64).sqrt();
+        assert!((budget - error..=budget).contains(&share(&alerts)), "{}", share(&alerts));
     }
     folder.run("evaluate m ours.csv").failed_naming(&["no row has a label"]);
 }
@@ -99,7 +102,7 @@ fn calibrate_restores_the_budget_on_another_network() {
 #[test]
 fn compare_writes_the_papers_tables_and_charts() {
     let folder = demo();
-    let quick = "--set training.pretrain_epochs=1 --set training.finetune_epochs=3";
+    let quick = "--set training.pretrain_epochs=1 --set training.finetune_epochs=3 --set training.member_epochs=2";
     let table = folder.run(&format!("compare --demo --out c {quick}")).succeeded().out;
     let names: Vec<_> = table.lines().skip(1).map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(names, ["BP", "AE", "SAE", "SSAE", "SDAE", "Robust"]);

@@ -9,15 +9,15 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "6cf5f4cbf997b5ba6edf1060a79c20e4ab4fa5ae8ee467287f9de425fd02116f"),
-    ("paper", "cf2ce4410dc0a686c333a1136a26487ec0fea741ecf3de52a4f76babcf04dced"),
+    ("robust", "e3f984f7409c844048a794236fa85d05b8204fb58dea41b7c2897046583a37d9"),
+    ("paper", "0edc1e057a7ad5966dd6f5a9d3de8f73dba302a99ec65af7510f9e4b4d5cd98d"),
 ];
 
 #[test]
 fn every_instruction_set_gives_the_committed_model() {
     let folder = demo();
-    let epochs =
-        ["pretrain", "finetune", "guard"].map(|stage| format!("--set training.{stage}_epochs=2"));
+    let epochs = ["pretrain", "finetune", "guard", "member"]
+        .map(|stage| format!("--set training.{stage}_epochs=2"));
     for set in InstructionSet::available() {
         for (recipe, expected) in MODEL_HASHES {
             let train = format!(
@@ -56,7 +56,7 @@ fn the_test_file_changes_neither_the_trials_nor_the_model() {
     let flows = fs::read_to_string(folder.path(TEST)).unwrap();
     folder.write("other.csv", flows.replace(",tcp,", ",sctp,").replace(",flood\n", ",normal\n"));
     let [first, second] = [(TEST, "a"), ("other.csv", "b")].map(|(test, out)| {
-        let quick = "--population 4 --generations 1 --set training.pretrain_epochs=1 --set training.finetune_epochs=2 --set training.guard_epochs=2";
+        let quick = "--population 4 --generations 1 --set training.pretrain_epochs=1 --set training.finetune_epochs=2 --set training.guard_epochs=2 --set training.member_epochs=2";
         folder.run(&format!("search --train data/demo-train.csv --test {test} --out {out} {quick}")).succeeded();
         let read = |name| fs::read(folder.path(out).join(name)).unwrap();
         let trials = String::from_utf8(read("trials.csv")).unwrap();

@@ -9,7 +9,7 @@ use dbso_data::TrainingData;
 use dbso_sdae::{Cancelled, run_trial, train, train_model};
 
 fn demo(changes: &str) -> (TrainingData, TrialSettings) {
-    let quick = "files.demo = true\ntraining = { pretrain_epochs = 2, finetune_epochs = 16 }";
+    let quick = "files.demo = true\ntraining = { pretrain_epochs = 2, finetune_epochs = 16, member_epochs = 8 }";
     let settings =
         Settings::from_layers([quick, changes].map(|toml| toml.parse().unwrap())).unwrap();
     let prepared = prepare(&settings).unwrap();
@@ -78,6 +78,7 @@ fn more_epochs_allocate_no_more() {
         let mut demo = demo("recipe = 'paper'\ntraining = { noisy_rows = 0.5, blank_rows = 0.25 }");
         (demo.1.training.pretrain_epochs, demo.1.training.finetune_epochs) =
             (Some(epochs), Some(epochs));
+        demo.1.training.member_epochs = Some(epochs);
         allocation_counter::measure(|| drop(outcome(&demo, None))).count_total
     };
     assert_eq!(allocations(1), allocations(4));

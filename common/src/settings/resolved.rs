@@ -2,7 +2,9 @@
 
 use std::ops::Deref;
 
-use super::{DataSettings, Recipe, Settings, SplitKind, TrialSettings};
+use super::{
+    DataSettings, Recipe, Settings, SplitKind, TrainingSettings, TrialSettings, USUAL_HISTORY,
+};
 
 /// The settings in force for one table. They can be read, but no longer changed.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,9 +12,16 @@ pub struct Resolved(Settings);
 
 impl Settings {
     /// How a table with or without attacks is split, and the settings that the split follows.
-    pub fn for_split(&self, has_attacks: bool) -> (SplitKind, Self) {
+    /// `is_series` finds out whether its rows are predicted by those before them.
+    pub fn for_split(
+        &self,
+        has_attacks: bool,
+        is_series: impl FnOnce() -> bool,
+    ) -> (SplitKind, Self) {
         let varies = |name| self.search.space.contains_key(name);
-        let by_time = !has_attacks || self.training.window > 1 || varies("training.window");
+        let looks_back = self.training.window > 1 || self.training.history() > 0;
+        let by_time =
+            !has_attacks || looks_back || varies("training.window") || varies("training.history");
         let kind =
             self.data.split.unwrap_or(if by_time { SplitKind::Time } else { SplitKind::Random });
         let mut data = DataSettings { split: Some(kind), ..self.data.clone() };
@@ -21,7 +30,12 @@ impl Settings {
             // A budget cannot be kept without rows to set the thresholds on.
             data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
         }
-        (kind, Self { data, ..self.clone() })
+        let history = self.training.history.unwrap_or_else(|| {
+            let helps = kind == SplitKind::Time && self.training.guard && is_series();
+            if helps { USUAL_HISTORY } else { 0 }
+        });
+        let training = TrainingSettings { history: Some(history), ..self.training.clone() };
+        (kind, Self { data, training, ..self.clone() })
     }
 
     /// Fills in the defaults that depend on the number of training rows.

@@ -15,8 +15,9 @@ const ROBUST_SPACE: &[(&str, &str)] = &[
     ("layers", "1..3"),
     ("nodes", "16..256"),
     ("masking", "0..0.5"),
-    ("training.rate", "0.2x..3x"),
-    ("training.finetune_epochs", "0.5x..2x"),
+    ("training.bins", "16..96"),
+    ("training.member_rate", "0.2x..2x"),
+    ("training.member_epochs", "0.5x..2x"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,6 +7,10 @@ use super::{Recipe, SettingsError, within};
 const PRETRAIN_EPOCHS: usize = 5;
 const FINETUNE_EPOCHS: usize = 10;
 const GUARD_EPOCHS: usize = 10;
+const MEMBER_EPOCHS: usize = 10;
+/// The rows before each row that a detector looks at, where the past predicts the present.
+pub const USUAL_HISTORY: usize = 36;
+pub const MOST_HISTORY: usize = 1000;
 /// The most rows that scores can be averaged over.
 pub const MOST_WINDOW: usize = 10_000;
 
@@ -54,6 +58,30 @@ pub struct TrainingSettings {
     pub false_alarms: Option<f64>,
     /// Scores are averaged over this many consecutive rows.
     pub window: usize,
+    /// Each row is judged with this many before it; by default 36 where they predict it, else 0.
+    #[serde(default)]
+    pub history: Option<usize>,
+    /// The guard's share of the budget on clean rows.
+    #[serde(default)]
+    pub guard_share: f64,
+    /// The networks that classify clean rows in the final model. A trial has one, if any.
+    #[serde(default)]
+    pub members: usize,
+    /// The most bins into which a member divides a number.
+    #[serde(default)]
+    pub bins: usize,
+    /// The rate of a member's AdamW.
+    #[serde(default)]
+    pub member_rate: f64,
+    /// A member's weight decay.
+    #[serde(default)]
+    pub member_decay: f64,
+    /// Epochs for a member; by default 10, and more on small data.
+    #[serde(default)]
+    pub member_epochs: Option<usize>,
+    /// The share of a member's rows whose numbers are jittered.
+    #[serde(default)]
+    pub jittered_rows: f64,
 }
 
 impl TrainingSettings {
@@ -79,13 +107,22 @@ impl TrainingSettings {
             guard: false,
             false_alarms: None,
             window: 1,
+            history: None,
+            guard_share: 0.5,
+            members: 0,
+            bins: 48,
+            member_rate: 0.01,
+            member_decay: 0.01,
+            member_epochs: None,
+            jittered_rows: 0.1,
         };
         match recipe {
             Recipe::Paper => paper,
             Recipe::Robust => Self {
                 decay: 0.5,
-                refit: 32.0,
-                noisy_rows: 0.5,
+                refit: 8.0,
+                members: 3,
+                noisy_rows: 1.0,
                 blank_rows: 0.35,
                 crossed_rows: 0.125,
                 attack_types: true,
@@ -103,6 +140,7 @@ impl TrainingSettings {
         self.pretrain_epochs.get_or_insert(PRETRAIN_EPOCHS * scale);
         self.finetune_epochs.get_or_insert(FINETUNE_EPOCHS * scale);
         self.guard_epochs.get_or_insert(GUARD_EPOCHS * scale);
+        self.member_epochs.get_or_insert(MEMBER_EPOCHS * scale);
     }
 
     pub fn pretrain_epochs(&self) -> usize {
@@ -117,7 +155,27 @@ impl TrainingSettings {
         self.guard_epochs.unwrap_or(GUARD_EPOCHS)
     }
 
+    pub fn member_epochs(&self) -> usize {
+        self.member_epochs.unwrap_or(MEMBER_EPOCHS)
+    }
+
+    pub fn history(&self) -> usize {
+        self.history.unwrap_or(0)
+    }
+
     pub(super) fn check(&self) -> Result<(), SettingsError> {
+        within("training.history", self.history(), 0..=MOST_HISTORY)?;
+        if self.history() > 0 && !self.guard {
+            let advice = "bad setting: only the guard looks at earlier rows, so --history needs training.guard";
+            return Err(SettingsError(advice.to_owned()));
+        }
+        within("training.guard_share", self.guard_share, 0.01..=0.99)?;
+        within("training.members", self.members, 0..=64)?;
+        within("training.bins", self.bins, 1..=128)?;
+        within("training.member_rate", self.member_rate, 1e-6..=1.0)?;
+        within("training.member_decay", self.member_decay, 0.0..=1.0)?;
+        within("training.member_epochs", self.member_epochs(), 1..=10_000)?;
+        within("training.jittered_rows", self.jittered_rows, 0.0..=1.0)?;
         within("training.batch", self.batch, 1..=4096)?;
         within("training.rate", self.rate, 1e-6..=10.0)?;
         within("training.guard_rate", self.guard_rate, 1e-6..=10.0)?;
@@ -131,8 +189,8 @@ impl TrainingSettings {
         within("training.most_noise_variance", self.most_noise_variance, 0.0..=100.0)?;
         within("training.blank_rows", self.blank_rows, 0.0..=1.0)?;
         within("training.crossed_rows", self.crossed_rows, 0.0..=0.5)?;
-        if self.guard && self.false_alarms.is_none() {
-            let advice = "bad setting: training.guard needs a budget: add --false-alarms";
+        if (self.guard || self.members > 0) && self.false_alarms.is_none() {
+            let advice = "bad setting: training.guard or training.members needs a budget: add --false-alarms";
             return Err(SettingsError(advice.to_owned()));
         }
         within("training.sparsity_target", self.sparsity_target, 0.001..=0.999)?;

@@ -72,13 +72,13 @@ fn rounding_is_unbiased_and_stays_in_bounds() {
 
 #[test]
 fn giving_a_setting_takes_it_out_of_the_space_of_earlier_layers() {
-    let varies_rate = |layers: &[&str]| {
-        space(layers).unwrap().genes().iter().any(|axis| axis.name == "training.rate")
+    let varies = |name: &str, layers: &[&str]| {
+        space(layers).unwrap().genes().iter().any(|axis| axis.name == name)
     };
-    assert!(!varies_rate(&[WIDE, "training.rate = 0.02"]));
-    assert!(varies_rate(&["training.rate = 0.02", WIDE]));
-    assert!(varies_rate(&["recipe = 'robust'"]));
-    assert!(!varies_rate(&["recipe = 'robust'", "training.rate = 0.02"]));
+    assert!(!varies("training.rate", &[WIDE, "training.rate = 0.02"]));
+    assert!(varies("training.rate", &["training.rate = 0.02", WIDE]));
+    assert!(varies("training.bins", &["recipe = 'robust'"]));
+    assert!(!varies("training.bins", &["recipe = 'robust'", "training.bins = 32"]));
 }
 
 #[test]

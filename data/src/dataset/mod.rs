@@ -18,6 +18,7 @@ mod prepare;
 mod raw;
 mod roles;
 mod second_labels;
+mod series;
 mod split;
 mod survey;
 mod unreadable;

@@ -2,6 +2,7 @@
 
 use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
+use super::series::is_series;
 use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
 use crate::table::Input;
 use crate::{DataError, Encoder};
@@ -68,11 +69,16 @@ fn encode(
         labelled.sort_columns();
     }
     let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } = labelled;
-    let (kind, settings) = settings.for_split(!attack_types.is_empty());
+    let (kind, settings) =
+        settings.for_split(!attack_types.is_empty(), || is_series(&columns, &cells, &classes));
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
     split.check(&classes, &settings)?;
     let settings = settings.resolve(split.train.len());
     let mut fitted_on = [&split.train[..], &split.spare].concat();
+    if attack_types.is_empty() && settings.training.history() > 0 {
+        // The final model of a plant learns from all rows, so its scales must cover them.
+        fitted_on.extend(split.validation.iter().chain(&split.calibration));
+    }
     fitted_on.sort();
     let encoder = Encoder::fit(&columns, &mut cells, &fitted_on, &settings.data, conventions)?;
     let best_column = (!attack_types.is_empty())

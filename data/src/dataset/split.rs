@@ -14,10 +14,26 @@ const ENOUGH_CALIBRATION: (f64, f64) = (1000.0, 0.2);
 const ALARMS_TO_CALIBRATE: f64 = 30.0;
 /// A row counts at most this often, or once for each thousand distinct rows if that is more.
 const MOST_COPIES: usize = 8;
+/// Where thresholds are set, a normal row may count once for this many distinct rows, so that the
+/// guard learns a heartbeat as surely as it will meet it.
+const DISTINCT_PER_NORMAL_COPY: usize = 50;
+/// Few distinct rows, as from a plant's switches, count often enough to make up this many.
+const ENOUGH_COPIES: usize = 4000;
+/// With fewer distinct rows than this, validation also takes copies of the frequent ones.
+const FEW_DISTINCT: usize = 200;
+/// Frequent rows fill at most this share of the calibration rows. Otherwise a heartbeat that is
+/// nearly all the traffic would leave every other row an alert.
+const MOST_FREQUENT: f64 = 0.5;
 /// A sample leaves an attack type at least this many distinct rows.
 const LEAST_SAMPLED: f64 = 500.0;
+/// A series sets its thresholds on this share of its rows, which is long enough to show drift. The
+/// final model still learns from them.
+const SERIES_CALIBRATION: f64 = 0.3;
 /// A split by time has about this many blocks, of at most this many rows unless a window needs more.
 const BLOCKS: (usize, usize) = (100, 2000);
+
+/// 2⁶⁴ over the golden ratio. Any stretch of its multiples is spread evenly over all of `u64`.
+const GOLDEN_TURN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Row indices, each list in file order. A row that is in no list is a surplus copy of another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -128,20 +144,38 @@ impl Split {
     ) -> Self {
         let mut random = random::stream(settings.seed, "split", &[]);
         let groups = Groups::of(cells, random.random());
-        let most_copies = MOST_COPIES.max(groups.iter().count() / 1000);
+        let distinct = groups.iter().count();
+        let most_copies = MOST_COPIES.max(distinct / 1000);
         let mut sides = match kind {
             SplitKind::Random => by_groups(&groups, classes, types, most_copies, settings),
             SplitKind::Time => by_blocks(classes, types, random.random(), settings),
         };
-        // Held-out blocks stay whole, since a window runs over their consecutive rows.
-        let may_thin =
-            |side| kind == SplitKind::Random || matches!(side, Side::Train | Side::Spare);
+        // Calibration rows count as they occur, and held-out blocks stay whole for their windows.
+        let may_thin = |side| match side {
+            Side::Validation => kind == SplitKind::Random,
+            side => side != Side::Calibration,
+        };
         for group in groups.iter().filter(|group| group.len() > most_copies) {
             let mut copies: Vec<usize> = group.filter(|&row| may_thin(sides[row])).collect();
+            let is_normal = copies.iter().all(|&row| classes[row] == 0);
+            let most_copies = match settings.data.calibration > 0.0 {
+                true if is_normal => most_copies
+                    .max(distinct / DISTINCT_PER_NORMAL_COPY)
+                    .max(ENOUGH_COPIES / distinct),
+                true => most_copies.max(ENOUGH_COPIES / distinct),
+                false => most_copies,
+            };
             copies.sort_by_key(|&row| classes[row]);
             for alike in copies.chunk_by(|&a, &b| classes[a] == classes[b]) {
                 let kept = (most_copies * alike.len()).div_ceil(copies.len()).min(alike.len());
-                alike[kept..].iter().for_each(|&row| sides[row] = Side::Surplus);
+                // Evenly, so that each side keeps its share.
+                let surplus = alike.iter().enumerate().filter(|(index, _)| {
+                    match settings.data.calibration > 0.0 {
+                        true => index * kept % alike.len() >= kept,
+                        false => *index >= kept,
+                    }
+                });
+                surplus.for_each(|(_, &row)| sides[row] = Side::Surplus);
             }
         }
         drop(groups);
@@ -210,17 +244,47 @@ fn by_groups(
     settings: &Settings,
 ) -> Vec<Side> {
     let class_of = |first: Option<usize>| first.map_or(0, |row| classes[row]);
+    // A frequent row will come again, so no side may be without it.
+    let is_few = groups.iter().count() < FEW_DISTINCT;
+    let is_shared = |copies: usize, class: u16| {
+        settings.data.calibration > 0.0 && copies > most_copies && (class == 0 || is_few)
+    };
     let (mut units, mut rows) = (vec![0; types + 1], 0);
+    let (mut frequent, mut other_normal) = (0, 0);
     for mut group in groups.iter() {
-        rows += group.len().min(most_copies);
-        units[usize::from(class_of(group.next()))] += 1;
+        let (copies, class) = (group.len(), class_of(group.next()));
+        rows += copies.min(most_copies);
+        if !is_shared(copies, class) {
+            units[usize::from(class)] += 1;
+            other_normal += if class == 0 { copies } else { 0 };
+        } else if class == 0 {
+            frequent += copies;
+        }
     }
     let calibration = calibration_share(units[0], settings);
+    let room =
+        (other_normal as f64 * MOST_FREQUENT / (1.0 - MOST_FREQUENT)).max(ENOUGH_COPIES as f64);
+    let shared_calibration = calibration * (room / frequent as f64).min(1.0);
+    let shared_validation = if is_few { settings.data.validation } else { 0.0 };
     let mut dealer = Dealer::new(&units, rows, [calibration, 0.0], settings);
     let mut sides = vec![Side::Train; classes.len()];
+    let mut turn = 0_u64;
     for group in groups.iter() {
-        let side = dealer.deal(class_of(group.clone().next()));
-        group.for_each(|row| sides[row] = side);
+        let class = class_of(group.clone().next());
+        if !is_shared(group.len(), class) {
+            let side = dealer.deal(class);
+            group.for_each(|row| sides[row] = side);
+            continue;
+        }
+        for row in group {
+            turn = turn.wrapping_add(GOLDEN_TURN);
+            let place = turn as f64 / u64::MAX as f64;
+            if place < shared_validation {
+                sides[row] = Side::Validation;
+            } else if classes[row] == 0 && place > 1.0 - shared_calibration {
+                sides[row] = Side::Calibration;
+            }
+        }
     }
     sides
 }
@@ -238,15 +302,25 @@ fn by_blocks(classes: &[u16], types: usize, offset: u64, settings: &Settings) ->
     let mut blocks: Vec<_> = (classes.chunks(length).map(class_of).enumerate())
         .map(|(block, class)| {
             units[usize::from(class)] += 1;
-            // Multiples of the golden ratio: any stretch of this order is spread over the file.
-            let turn = (units[usize::from(class)] as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let turn = (units[usize::from(class)] as u64).wrapping_mul(GOLDEN_TURN);
             (turn.wrapping_add(offset), block, class)
         })
         .collect();
     blocks.sort_unstable();
-    let calibration = calibration_share(rows_of[0], settings);
-    let mut dealer = Dealer::new(&units, classes.len(), [calibration; 2], settings);
+    let mut calibration = calibration_share(rows_of[0], settings);
     let mut sides = vec![Side::Train; classes.len()];
+    if types == 0 && calibration > 0.0 {
+        // Thresholds are for rows that come after training, so they are set on the last ones.
+        if settings.training.history() > 0 {
+            calibration = calibration.max(SERIES_CALIBRATION);
+        }
+        let held = (calibration * classes.len() as f64 / length as f64).round().max(1.0) as usize;
+        units[0] = (classes.len() / length).saturating_sub(held).max(1);
+        blocks.retain(|&(_, block, _)| block < units[0]);
+        sides.iter_mut().skip(units[0] * length).for_each(|side| *side = Side::Calibration);
+        calibration = 0.0;
+    }
+    let mut dealer = Dealer::new(&units, classes.len(), [calibration; 2], settings);
     for (_, block, class) in blocks {
         sides[block * length..classes.len().min((block + 1) * length)].fill(dealer.deal(class));
     }

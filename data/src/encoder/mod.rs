@@ -157,16 +157,6 @@ impl Encoder {
         self.conventions.attack_share.clamp(0.0, 1.0)
     }
 
-    /// These `rows` of scaled `cells`, as if exported with three significant digits.
-    pub fn rounded(&self, cells: &Cells, rows: &[u32]) -> Cells {
-        let round = |(&cell, column): (&f32, &Column)| match &column.values {
-            Values::Number(scale) => scale.rounded(cell),
-            Values::Category(_) => cell,
-        };
-        let chosen = rows.iter().flat_map(|&row| cells.row(row as usize));
-        Cells::new(cells.width(), chosen.zip(self.columns.iter().cycle()).map(round).collect())
-    }
-
     pub fn layout(&self) -> Layout {
         Layout::new(self.columns.iter().map(Column::field))
     }

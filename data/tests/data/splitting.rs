@@ -40,29 +40,82 @@ fn a_random_split_is_stratified_and_follows_the_seed() {
 }
 
 #[test]
-fn copies_stay_on_one_side_and_are_capped() {
+fn copies_stay_on_one_side_but_a_frequent_row_also_sets_thresholds() {
     let original = |row: usize| if row < 3000 { 0 } else { row % 1000 };
     let line = |row| format!("{},{}", flow(original(row)), label(original(row)));
-    let data = train(table("proto,bytes,rate,label", 6000, line));
-    let mut places = HashMap::<usize, Vec<usize>>::new();
-    for (side, rows) in sides(&data.split).into_iter().enumerate() {
-        rows.iter().for_each(|&row| places.entry(original(row as usize)).or_default().push(side));
-    }
-    assert!(places.values().all(|sides| sides.iter().all(|side| *side == sides[0])));
-    assert_eq!((places.len(), places[&0].len(), places[&1].len()), (1000, 8, 3));
+    let text = table("proto,bytes,rate,label", 6000, line);
+    let [robust, paper] = ["", "recipe = 'paper'"].map(|recipe| {
+        let data = try_train(&text, recipe).unwrap();
+        let mut places = HashMap::<usize, Vec<usize>>::new();
+        for (side, rows) in sides(&data.split).into_iter().enumerate() {
+            rows.iter()
+                .for_each(|&row| places.entry(original(row as usize)).or_default().push(side));
+        }
+        places
+    });
+    let is_on_one_side = |sides: &Vec<usize>| sides.iter().all(|side| *side == sides[0]);
+    assert!(paper.values().all(is_on_one_side));
+    assert_eq!((paper.len(), paper[&0].len(), paper[&1].len()), (1000, 8, 3));
+    assert!(robust.iter().all(|(&row, sides)| row == 0 || is_on_one_side(sides)));
+    // Training has one copy for every 50 distinct rows, and calibration its usual fifth of them.
+    let [train, validation, calibration] =
+        [0, 1, 2].map(|side| robust[&0].iter().filter(|&&at| at == side).count());
+    assert!(
+        (train, validation) == (20, 0) && calibration.abs_diff(600) < 5,
+        "{train} {validation} {calibration}"
+    );
 }
 
 #[test]
-fn normal_only_data_is_split_into_blocks_spread_over_the_file() {
+fn normal_only_data_validates_on_blocks_spread_over_the_file_and_calibrates_on_its_end() {
     let text = file(many(10_000, |_| "normal"));
     let prepared = prepare(&settings(&[text.path()], "")).unwrap();
     let split = prepared.data.split;
     assert_eq!(prepared.settings.data.split, Some(SplitKind::Time));
-    assert_eq!(sides(&split).map(Vec::len), [7000, 2000, 1000, 0]);
-    for rows in [&split.validation, &split.calibration] {
-        assert!(rows.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 100 == 0));
-        assert!((0..4).all(|quarter| rows.iter().any(|row| row / 2500 == quarter)));
+    assert_eq!(sides(&split).map(Vec::len), [7200, 1800, 1000, 0]);
+    assert_eq!(split.calibration, Vec::from_iter(9000..10_000));
+    assert!(split.validation.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 100 == 0));
+    assert!((0..4).all(|quarter| split.validation.iter().any(|row| row / 2500 == quarter)));
+}
+
+#[test]
+fn a_plant_with_only_switches_has_rows_on_every_side() {
+    let line = |row: usize| {
+        let (motion, light) = (row * 7 % 11 < 4, row * 5 % 13 < 6);
+        let label = if row % 3 == 0 { "attack" } else { "normal" };
+        format!("{},{},{label}", u8::from(motion), if light { "on" } else { "off" })
+    };
+    for options in ["", "data.split = 'time'"] {
+        let data = try_train(&table("motion,light,label", 20_000, line), options).unwrap();
+        assert!(sides(&data.split)[..3].iter().all(|rows| rows.len() > 500), "{options}");
     }
+}
+
+#[test]
+fn only_readings_in_time_order_get_a_history() {
+    let history = |proto: fn(usize) -> &'static str, options: &str| {
+        let line = |row: usize| {
+            let time = row as f64;
+            format!("{},{:.3},{:.3},normal", proto(row), (time / 9.0).sin(), (time / 31.0).cos())
+        };
+        let text = file(table("proto,level,flow,label", 2003, line));
+        prepare(&settings(&[text.path()], options)).unwrap().settings.training.history()
+    };
+    let (steady, restless) = (|_| "modbus", |row| ["tcp", "udp"][row % 2]);
+    assert_eq!(history(steady, ""), 36);
+    assert_eq!(history(steady, "training.history = 0"), 0);
+    assert_eq!(history(steady, "data.split = 'random'"), 0);
+    assert_eq!(history(restless, ""), 0);
+    assert_eq!(history(restless, "training.history = 5"), 5);
+    let mut rows = Vec::from_iter(0..2003);
+    rand::seq::SliceRandom::shuffle(
+        &mut rows[..],
+        &mut dbso_common::random::stream(0, "test", &[]),
+    );
+    let shuffled = file(table("level,label", 2003, |row| {
+        format!("{},normal", (rows[row] as f64 / 9.0).sin())
+    }));
+    assert_eq!(prepare(&settings(&[shuffled.path()], "")).unwrap().settings.training.history(), 0);
 }
 
 #[test]

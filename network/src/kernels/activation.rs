@@ -10,6 +10,14 @@ use super::{InstructionSet, Strip};
 /// A class this far below the likeliest counts as no less likely, which keeps clear of denormals.
 const LEAST_LOG_ODDS: f32 = -30.0;
 
+/// What a hidden layer makes of its sums.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activation {
+    Sigmoid,
+    /// `max(sum, 0)`
+    Relu,
+}
+
 /// How a reconstruction `y` is held against its target `x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReconstructionLoss {
@@ -20,11 +28,18 @@ pub enum ReconstructionLoss {
 }
 
 impl InstructionSet {
-    pub fn sigmoid(self, units: &mut [Strip]) {
+    pub fn activate(self, activation: Activation, units: &mut [Strip]) {
         dispatch!(self, |simd| {
             for strip in units {
                 for v in 0..VECTORS {
-                    strip.set(v, sigmoid(strip.get(simd, v)));
+                    let sum = strip.get(simd, v);
+                    strip.set(
+                        v,
+                        match activation {
+                            Activation::Sigmoid => sigmoid(sum),
+                            Activation::Relu => where_positive(sum, sum),
+                        },
+                    );
                 }
             }
         })
@@ -68,30 +83,57 @@ impl InstructionSet {
         })
     }
 
-    /// Carries `delta` back through the sigmoids that gave `output`.
-    pub fn through_sigmoid(self, delta: &mut [Strip], output: &[Strip]) {
+    /// Carries `delta` back through the activation that gave `output`.
+    pub fn through(self, activation: Activation, delta: &mut [Strip], output: &[Strip]) {
         dispatch!(self, |simd| {
             for (strip, output) in delta.iter_mut().zip(output) {
                 for v in 0..VECTORS {
-                    strip.set(v, strip.get(simd, v) * slope(output.get(simd, v)));
+                    let (delta, output) = (strip.get(simd, v), output.get(simd, v));
+                    strip.set(
+                        v,
+                        match activation {
+                            Activation::Sigmoid => delta * slope(output),
+                            Activation::Relu => where_positive(output, delta),
+                        },
+                    );
                 }
             }
         })
     }
 
-    /// Like `through_sigmoid`, but along the chord from each sigmoid's `usual` output to its output
-    /// in each row, which unlike the tangent does not vanish where the sigmoid saturates.
-    pub fn through_chord(self, delta: &mut [Strip], output: &[Strip], usual: &[Strip]) {
+    /// Carries `delta` back along the chord from each unit's `usual` sum to its sum in each row.
+    /// Unlike the tangent, the chord does not vanish where the activation is level.
+    pub fn through_chord(
+        self,
+        activation: Activation,
+        delta: &mut [Strip],
+        sums: &[Strip],
+        usual: &[f32],
+    ) {
         dispatch!(self, |simd| {
-            for ((strip, output), usual) in delta.iter_mut().zip(output).zip(usual) {
-                let from = usual.get(simd, 0);
-                let from_sum = logit(from);
+            for ((strip, sums), &usual) in delta.iter_mut().zip(sums).zip(usual) {
+                let from = f32x16::splat(simd, usual);
                 for v in 0..VECTORS {
-                    let to = output.get(simd, v);
-                    let run = logit(to) - from_sum;
-                    let chord = run.abs().simd_gt(0.01).select((to - from) / run, slope(to));
+                    let to = sums.get(simd, v);
+                    let (rise, tangent) = match activation {
+                        Activation::Sigmoid => (sigmoid(to) - sigmoid(from), slope(sigmoid(to))),
+                        Activation::Relu => (
+                            to.max(0.0) - from.max(0.0),
+                            where_positive(to, f32x16::splat(simd, 1.0)),
+                        ),
+                    };
+                    let chord = (to - from).abs().simd_gt(0.01).select(rise / (to - from), tangent);
                     strip.set(v, strip.get(simd, v) * chord);
                 }
+            }
+        })
+    }
+
+    /// The natural logarithm of positive normal numbers.
+    pub fn ln(self, values: &mut Strip) {
+        dispatch!(self, |simd| {
+            for v in 0..VECTORS {
+                values.set(v, ln(values.get(simd, v)));
             }
         })
     }
@@ -143,7 +185,8 @@ fn largest<S: Lanes>(simd: S, units: &[Strip], vector: usize) -> f32x16<S> {
     top
 }
 
+/// `value` where `gate` is above 0, and 0 elsewhere.
 #[inline(always)]
-fn logit<S: Lanes>(h: f32x16<S>) -> f32x16<S> {
-    ln(h / (-h + 1.0).max(1e-7))
+fn where_positive<S: Lanes>(gate: f32x16<S>, value: f32x16<S>) -> f32x16<S> {
+    gate.simd_gt(0.0).select(value, f32x16::splat(gate.simd, 0.0))
 }

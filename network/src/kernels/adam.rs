@@ -30,12 +30,14 @@ fn flushed<S: Lanes>(x: f32x16<S>, least: f32) -> f32x16<S> {
 
 impl InstructionSet {
     /// Steps `values` against `gradient` and clears it. The `rate` includes the bias correction.
+    /// The values first shrink to the share `kept`, which is the weight decay of AdamW.
     pub fn adam(
         self,
         values: &mut Tensor,
         gradient: &mut Tensor,
         moments: &mut Moments,
         rate: f32,
+        kept: f32,
     ) {
         let moments = moments.mean.strips.iter_mut().zip(&mut moments.square.strips);
         let strips = values.strips.iter_mut().zip(&mut gradient.strips).zip(moments);
@@ -48,7 +50,7 @@ impl InstructionSet {
                     let s = (square.get(simd, v))
                         .fma(Moments::SQUARE_DECAY, g * g * (1.0 - Moments::SQUARE_DECAY));
                     let step = m / (s.sqrt() + EPSILON);
-                    value.set(v, step.fma(-rate, value.get(simd, v)));
+                    value.set(v, step.fma(-rate, value.get(simd, v) * kept));
                     mean.set(v, flushed(m, 1e-24));
                     square.set(v, flushed(s, 1e-36));
                     gradient.set(v, f32x16::splat(simd, 0.0));

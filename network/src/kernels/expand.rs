@@ -17,6 +17,11 @@ pub enum View {
 }
 
 impl InstructionSet {
+    /// Notes which units are zero in every row, so that products skip them.
+    pub fn find_live(self, panel: &mut Panel) {
+        dispatch!(self, |simd| panel.find_live(simd))
+    }
+
     /// Expands `cells` into the layout's inputs. Where `out` has a further unit for each column,
     /// that unit says whether the cell is blank.
     pub fn expand(self, out: &mut Panel, cells: &[Strip], layout: &Layout, view: View) {
@@ -52,7 +57,7 @@ impl InstructionSet {
             }
         });
         if view == View::Input {
-            dispatch!(self, |simd| out.find_live(simd));
+            self.find_live(out);
         }
     }
 

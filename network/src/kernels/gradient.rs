@@ -9,7 +9,7 @@ use super::{InstructionSet, Panel, ROWS, Strip, Tensor};
 const MOST_DOTTED: usize = 6;
 
 /// Room for 64 units with one strip for each row of data.
-pub struct Transposed(Box<[Strip; ROWS]>);
+pub struct Transposed(pub(super) Box<[Strip; ROWS]>);
 
 impl Default for Transposed {
     fn default() -> Self {
@@ -57,7 +57,7 @@ impl InstructionSet {
 
 /// Transposes `units`, with zeros up to a whole vector.
 #[inline(always)]
-fn lay_along_lanes<S: Lanes>(simd: S, out: &mut [Strip; ROWS], units: &[Strip]) {
+pub(super) fn lay_along_lanes<S: Lanes>(simd: S, out: &mut [Strip; ROWS], units: &[Strip]) {
     for (group, units) in units.chunks(LANES).take(VECTORS).enumerate() {
         for vector in 0..VECTORS {
             let mut square = [f32x16::splat(simd, 0.0); LANES];

@@ -6,18 +6,18 @@ use super::panel::VECTORS;
 use super::{InstructionSet, Strip};
 
 impl InstructionSet {
-    /// Turns a decoder's sums into `|sigmoid(sum) − target|`.
+    /// Turns a decoder's sums into `sigmoid(sum) − target`.
     pub fn residuals(self, sums: &mut [Strip], target: &[Strip]) {
         dispatch!(self, |simd| {
             for (strip, target) in sums.iter_mut().zip(target) {
                 for v in 0..VECTORS {
-                    strip.set(v, (sigmoid(strip.get(simd, v)) - target.get(simd, v)).abs());
+                    strip.set(v, sigmoid(strip.get(simd, v)) - target.get(simd, v));
                 }
             }
         })
     }
 
-    /// Each row's median residual (the upper one of an even number), or 0 if all are blank.
+    /// Each row's median absolute residual (the upper one of an even number), or 0 if all are blank.
     ///
     /// Positive floats are ordered like their bits, so the median is found bit by bit, by counting
     /// in all lanes at once.
@@ -44,13 +44,13 @@ impl InstructionSet {
         out
     }
 
-    /// Turns residuals into `(gain · max(residual − floor, 0))²` and returns each row's sum.
+    /// Turns residuals into `(gain · max(|residual| − floor, 0))²` and returns each row's sum.
     pub fn novelty(self, residuals: &mut [Strip], floor: &Strip, gains: &[f32]) -> Strip {
         let mut total = Strip::ZERO;
         dispatch!(self, |simd| {
             for (strip, &gain) in residuals.iter_mut().zip(gains) {
                 for v in 0..VECTORS {
-                    let above = (strip.get(simd, v) - floor.get(simd, v)) * gain;
+                    let above = (strip.get(simd, v).abs() - floor.get(simd, v)) * gain;
                     let term = above.simd_gt(0.0).select(above * above, f32x16::splat(simd, 0.0));
                     strip.set(v, term);
                     total.set(v, total.get(simd, v) + term);
@@ -71,7 +71,7 @@ fn count_below<S: Lanes>(
     let mut count = [u32x16::splat(simd, 0); VECTORS];
     for strip in residuals {
         for v in 0..VECTORS {
-            count[v] += (strip.get(simd, v).to_bits() - bound[v]) >> 31;
+            count[v] += (strip.get(simd, v).abs().to_bits() - bound[v]) >> 31;
         }
     }
     count

@@ -8,7 +8,8 @@ use bytemuck::{Pod, Zeroable};
 
 /// Rows of data in a panel.
 pub const ROWS: usize = 64;
-pub(super) const LANES: usize = 16;
+/// Values in a vector.
+pub const LANES: usize = 16;
 pub(super) const VECTORS: usize = ROWS / LANES;
 
 /// One unit's value in each row of a panel.
@@ -20,8 +21,26 @@ impl Strip {
     pub const ZERO: Self = Self([0.0; ROWS]);
     pub const ONE: Self = Self([1.0; ROWS]);
 
+    #[inline]
     pub fn from_fn(value: impl FnMut(usize) -> f32) -> Self {
         Self(std::array::from_fn(value))
+    }
+
+    /// Each row's value, changed by `change`.
+    #[inline]
+    pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
+        Self::from_fn(|row| change(self.0[row]))
+    }
+
+    /// Each row's value combined with its value in `other`.
+    #[inline]
+    pub fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
+        Self::from_fn(|row| combine(self.0[row], other.0[row]))
+    }
+
+    #[inline]
+    pub fn has_blanks(&self) -> bool {
+        self.0.iter().fold(false, |any, value| any | value.is_nan())
     }
 
     #[inline(always)]
@@ -75,6 +94,11 @@ pub struct Panel {
 impl Panel {
     pub fn new(units: usize) -> Self {
         Self { strips: vec![Strip::ZERO; units], live: (0..units as u32).collect() }
+    }
+
+    /// Whether any unit was other than zero when the live ones were last found.
+    pub fn is_live(&self) -> bool {
+        !self.live.is_empty()
     }
 
     #[inline(always)]

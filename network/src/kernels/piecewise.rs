@@ -1,11 +1,14 @@
 //! Piecewise-linear functions.
 
+use serde::{Deserialize, Serialize};
+
 use super::lanes::*;
 use super::panel::VECTORS;
 use super::{InstructionSet, Strip};
 
 /// The line through some knots, level beyond the first and the last. It keeps NaN.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "[Vec<f32>; 2]", into = "[Vec<f32>; 2]")]
 pub struct PiecewiseLinear {
     knots: usize,
     table: Box<Table>,
@@ -78,6 +81,20 @@ impl PiecewiseLinear {
     fn past_knot(&self, knot: u8, x: f32) -> f32 {
         let (Table { xs, ys, slopes }, knot) = (&*self.table, usize::from(knot));
         ys[knot] + ((f64::from(x) - f64::from(xs[knot])) * slopes[knot]) as f32
+    }
+}
+
+impl TryFrom<[Vec<f32>; 2]> for PiecewiseLinear {
+    type Error = &'static str;
+
+    fn try_from([xs, ys]: [Vec<f32>; 2]) -> Result<Self, Self::Error> {
+        Self::new(xs, ys).ok_or("a line needs 1 to 256 finite, rising knots")
+    }
+}
+
+impl From<PiecewiseLinear> for [Vec<f32>; 2] {
+    fn from(line: PiecewiseLinear) -> Self {
+        [line.xs().to_vec(), line.ys().to_vec()]
     }
 }
 

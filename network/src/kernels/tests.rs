@@ -125,21 +125,28 @@ fn activations_and_deltas_match_their_formulas() {
             out
         };
         let (z, w) = (|j, row| at(&sums, j, row), |row| at(&weight, 0, row));
-        assert_panel(&apply(&|out| set.sigmoid(out)), 1e-6, |j, row| logistic(z(j, row)));
+        assert_panel(&apply(&|out| set.activate(Activation::Sigmoid, out)), 1e-6, |j, row| {
+            logistic(z(j, row))
+        });
+        assert_panel(&apply(&|out| set.activate(Activation::Relu, out)), 0.0, |j, row| {
+            z(j, row).max(0.0)
+        });
         assert_panel(&apply(&|out| set.add_pull(out, &[2.0; 5], &weight[0])), 1e-6, |j, row| {
             z(j, row) + 2.0 * w(row)
         });
-        assert_panel(&apply(&|out| set.through_sigmoid(out, &h)), 1e-6, |j, row| {
+        assert_panel(&apply(&|out| set.through(Activation::Sigmoid, out, &h)), 1e-6, |j, row| {
             z(j, row) * at(&h, j, row) * (1.0 - at(&h, j, row))
         });
-        assert_panel(
-            &apply(&|out| set.through_chord(out, &h, &[Strip([0.5; ROWS]); 5])),
-            1e-4,
-            |j, row| {
-                let h = at(&h, j, row);
-                z(j, row) * (h - 0.5) / (h / (1.0 - h)).ln()
-            },
-        );
+        let relu = |sum: f64| sum.max(0.0);
+        for (activation, curve) in
+            [(Activation::Sigmoid, logistic as fn(f64) -> f64), (Activation::Relu, relu)]
+        {
+            assert_panel(
+                &apply(&|out| set.through_chord(activation, out, &h, &[-1.0; 5])),
+                1e-4,
+                |j, row| z(j, row) * (curve(at(&h, j, row)) - curve(-1.0)) / (at(&h, j, row) + 1.0),
+            );
+        }
         assert_panel(&apply(&|out| set.times_change(out, &h, &[0.25; 5])), 1e-6, |j, row| {
             z(j, row) * (at(&h, j, row) - 0.25)
         });
@@ -152,7 +159,7 @@ fn activations_and_deltas_match_their_formulas() {
         });
 
         assert_panel(&apply(&|out| set.residuals(out, &h)), 1e-6, |j, row| {
-            (logistic(z(j, row)) - at(&h, j, row)).abs()
+            logistic(z(j, row)) - at(&h, j, row)
         });
         target[2].0[9] = BLANK;
         assert_panel(
@@ -180,7 +187,7 @@ fn adam_matches_its_formula_and_never_leaves_a_denormal() {
                 *square = 0.999 * *square + 0.001 * f64::from(g * g);
                 *value -= 0.01 * *mean / (f64::sqrt(*square) + 1e-8);
             }
-            set.adam(&mut values, &mut gradient, &mut moments, 0.01);
+            set.adam(&mut values, &mut gradient, &mut moments, 0.01, 1.0);
             assert_eq!(gradient, Tensor::zeros(71));
             assert!(!moments.mean.iter().any(|mean| mean.is_subnormal()));
         }

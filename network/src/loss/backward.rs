@@ -1,6 +1,6 @@
 //! Back-propagation through a stack of layers.
 
-use crate::kernels::{InstructionSet, Panel, Strip, Transposed};
+use crate::kernels::{InstructionSet, Lookup, Panel, Strip, Transposed};
 use crate::layer::{Layer, output_panels};
 
 /// Room for the backward pass of one panel.
@@ -21,6 +21,11 @@ impl Backward {
         self.deltas.last_mut().expect("a network has a layer")
     }
 
+    /// After `through_encoder`, adds the gradient of a table whose `lookups` the first layer summed.
+    pub fn through_lookups(&mut self, gradient: &mut [f32], lookups: &[Lookup]) {
+        self.set.add_lookup_gradient(gradient, &self.deltas[0], lookups, &mut self.room);
+    }
+
     /// Adds the gradient of the pass from `input` through `outputs`.
     pub fn through_encoder(
         &mut self,
@@ -36,7 +41,7 @@ impl Backward {
             self.set.add_sums(&mut gradient.bias, delta, &Strip::ONE);
             if let Some(next) = lower.last_mut() {
                 self.set.transposed_product(next, &layer.weights, None, delta);
-                self.set.through_sigmoid(next, below);
+                self.set.through(layers[depth - 1].activation, next, below);
             }
         }
     }
@@ -58,7 +63,7 @@ impl Backward {
             self.set.add_sums(&mut gradient.decoder_bias, delta, &Strip::ONE);
             self.set.product(&mut upper[0], &layer.weights, None, delta);
             if let Some(above) = above {
-                self.set.through_sigmoid(&mut upper[0], above);
+                self.set.through(layer.activation, &mut upper[0], above);
             }
         }
     }

@@ -6,5 +6,5 @@ mod reconstruction;
 #[cfg(test)]
 mod tests;
 
-pub use cross_entropy::{CrossEntropy, add_head_decay};
+pub use cross_entropy::{CrossEntropy, Table, Targets, add_head_decay};
 pub use reconstruction::{Reconstruction, Sparsity};

@@ -83,7 +83,7 @@ impl Reconstruction {
             set.reconstruction_delta(&mut self.decoded[0], target, &part.weight, self.loss);
             self.backward.through_decoder(layers, gradients, code, &self.decoded);
             set.add_pull(self.backward.top(), &self.pull, &part.weight);
-            set.through_sigmoid(self.backward.top(), code);
+            set.through(layers[layers.len() - 1].activation, self.backward.top(), code);
             self.backward.through_encoder(layers, gradients, corrupted, hidden);
         }
     }

@@ -3,9 +3,10 @@
 use dbso_common::random::{Stream, stream};
 use rand::RngExt;
 
-use super::{CrossEntropy, Reconstruction, Sparsity, add_head_decay};
+use super::{CrossEntropy, Reconstruction, Sparsity, Table, Targets, add_head_decay};
 use crate::batch::{Mix, parts};
-use crate::kernels::{InstructionSet, Panel, ROWS, ReconstructionLoss, Strip};
+use crate::embedding::{Embedding, Position, RISE_GAIN, find_positions};
+use crate::kernels::{Activation, InstructionSet, Panel, ROWS, ReconstructionLoss, Strip};
 use crate::layer::Layer;
 use crate::testing::{assert_close, random_panel};
 
@@ -131,7 +132,13 @@ fn the_classifiers_gradient_is_that_of_cross_entropy_plus_the_heads_decay() {
             let mut loss = CrossEntropy::new(set, &layers);
             let class = Strip::from_fn(|lane| (lane % classes) as f32);
             for (part, input) in parts(BATCH, Mix::default()).iter().zip(&inputs) {
-                loss.add_gradient(&layers, &mut gradients, input, &class, &part.weight);
+                loss.add_gradient(
+                    &layers,
+                    &mut gradients,
+                    input,
+                    None,
+                    &Targets { class, weight: part.weight },
+                );
             }
             add_head_decay(&layers, &mut gradients, LAMBDA as f32);
 
@@ -146,5 +153,71 @@ fn the_classifiers_gradient_is_that_of_cross_entropy_plus_the_heads_decay() {
                     + LAMBDA / 2.0 * head[0].iter().map(|weight| weight * weight).sum::<f64>()
             });
         }
+    }
+}
+
+#[test]
+fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
+    const EDGES: [f32; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
+    let positions = [1, 4].map(|input| Position::new(input, EDGES.into()).unwrap());
+    for (set, width) in
+        InstructionSet::available().into_iter().flat_map(|set| [(set, 16), (set, 80)])
+    {
+        let random = &mut stream(0, "test", &[]);
+        let rectifier =
+            |layer: Layer| Layer { activation: Activation::Relu, ..layer.without_decoder() };
+        let mut layers =
+            Vec::from_iter(random_layers(&[5, width, 2], random).into_iter().map(rectifier));
+        let input = random_panel(5 + FLAGS, 0.0..1.0, random);
+        let mut embedding = Embedding::new(&positions, 4, width);
+        let mut rises =
+            Layer::from_parts(embedding.table.clone(), crate::kernels::Tensor::zeros(0));
+        rises.weights.fill_with(|| random.random_range(-1.0..1.0));
+        embedding.integrate(&rises.weights, width);
+
+        let (mut places, mut lookups) = ([Strip::ZERO; 2], embedding.lookups());
+        find_positions(set, &positions, &input, &mut places);
+        set.locate(&mut lookups, &places, &embedding.spans);
+        let mut gradients = Vec::from_iter(layers.iter().map(Layer::zeroed));
+        let mut rises_gradient = rises.zeroed();
+        let table = Table {
+            rows: &embedding.table,
+            gradient: &mut rises_gradient.weights,
+            lookups: &lookups,
+        };
+        let targets = Targets {
+            class: Strip::from_fn(|lane| (lane % 2) as f32),
+            weight: Strip([1.0 / ROWS as f32; ROWS]),
+        };
+        CrossEntropy::new(set, &layers).add_gradient(
+            &layers,
+            &mut gradients,
+            &input,
+            Some(table),
+            &targets,
+        );
+        embedding.differentiate(&mut rises_gradient.weights, width);
+        rises_gradient.weights.iter_mut().for_each(|sum| *sum *= RISE_GAIN);
+        layers.push(rises);
+        gradients.push(rises_gradient);
+
+        assert_gradient(&layers, &gradients, |naive| {
+            let entropy = |row: usize| {
+                let x = row_of(std::slice::from_ref(&input), row);
+                let mut hidden = sums(&naive[0], &x);
+                for (index, rise) in naive[2][0].iter().enumerate() {
+                    // Each rise applies as far as the number has crossed its bin, away from the middle.
+                    let (edge, place) =
+                        ((index / width % 5) as f64, 4.0 * x[positions[index / width / 5].input]);
+                    let crossed = (edge - 2.0).signum() * (place - edge) + 1.0;
+                    hidden[index % width] +=
+                        f64::from(RISE_GAIN) * rise * crossed.clamp(0.0, f64::from(edge != 2.0));
+                }
+                let logits =
+                    sums(&naive[1], &Vec::from_iter(hidden.iter().map(|sum| sum.max(0.0))));
+                logits.iter().map(|logit| logit.exp()).sum::<f64>().ln() - logits[row % 2]
+            };
+            (0..ROWS).map(entropy).sum::<f64>() / ROWS as f64
+        });
     }
 }

@@ -1,9 +1,13 @@
-//! From two signals to one score, and from a false-alarm budget to a threshold.
+//! From a row's signals to one score, and from a false-alarm budget to a threshold.
 
+mod allowances;
 mod merger;
 mod quantiles;
+mod strata;
 mod surprise;
+mod thresholds;
 
-pub use merger::{Merger, Parts, Stratum};
+pub use merger::{Merger, Parts, Stratum, tails};
 pub use quantiles::{BudgetError, Quantiles};
 pub use surprise::Surprise;
+pub use thresholds::{Calibration, Thresholds};

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Knots stay this far apart, so that rounding cannot carry a much-repeated value up a step.
 const LEAST_GAP: f32 = 1e-3;
 
+/// A knot rests on at least this many rows above it.
+const LEAST_ROWS: usize = 4;
+
 /// A rising map from a signal to about `−log10` of the share of normal rows that exceed it.
 ///
 /// Knot `k` is the signal that a share `2^−k` of them reach, and the map is linear in between.
@@ -21,18 +24,34 @@ impl Surprise {
     /// The most steps past the last knot that count.
     pub const MOST_BEYOND: f32 = 1e4;
 
-    /// Fits the signals of at least one normal row.
+    /// Fits the signals of at least one normal row. Where too few rows are left for a knot, the
+    /// map goes on at the slope that it had.
     pub fn fit(signals: impl Iterator<Item = f32>) -> Self {
         let mut signals: Vec<_> = signals.collect();
-        let (count, mut below) = (signals.len(), f32::MIN);
-        Self(std::array::from_fn(|knot| {
-            let rank = (count >> knot).max(1);
-            let (_, &mut value, _) =
-                signals.select_nth_unstable_by(rank - 1, |a, b| b.total_cmp(a));
-            signals.truncate(rank);
-            below = value.max(below + LEAST_GAP * below.abs().max(1.0));
-            below
-        }))
+        let count = signals.len();
+        let mut knots = [0.0; Self::KNOTS];
+        for knot in 0..Self::KNOTS {
+            let rank = count >> knot;
+            let value = if rank >= LEAST_ROWS || knot == 0 {
+                let (_, &mut value, _) =
+                    signals.select_nth_unstable_by(rank - 1, |a, b| b.total_cmp(a));
+                signals.truncate(rank);
+                value
+            } else {
+                let steps = Self::TAIL_STEPS.min(knot - 1);
+                knots[knot - 1] + (knots[knot - 1] - knots[knot - 1 - steps]) / steps.max(1) as f32
+            };
+            let below = knots[..knot]
+                .last()
+                .map_or(f32::MIN, |&below: &f32| below + LEAST_GAP * below.abs().max(1.0));
+            knots[knot] = value.max(below);
+        }
+        Self(knots)
+    }
+
+    /// The same for signals that are higher by `shift`, except that low ones keep their order.
+    pub fn raise(&mut self, shift: f32) {
+        self.0[1..].iter_mut().for_each(|knot| *knot += shift);
     }
 
     pub fn is_sound(&self) -> bool {

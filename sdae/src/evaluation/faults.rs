@@ -1,14 +1,15 @@
 //! Scores rows under noise, missing cells and jitter.
 
 use dbso_data::{LabelledRows, UNLABELLED};
-use dbso_network::{Cells, FieldKind};
+use dbso_network::Cells;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::EvaluationError;
 use crate::Model;
 use crate::metrics::{AlertCounts, Rates};
-use crate::signals::Scorer;
+use crate::rows::{Excerpt, jitter};
+use crate::scorer::Scorer;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, instruction_set};
 use dbso_network::loader::Corruption;
 
@@ -74,50 +75,37 @@ impl<'a> Bench<'a> {
 
     fn scores(&self, fault: Option<(Fault, f32)>, draw: u64) -> Vec<f32> {
         let (model, mut scores) = (self.model, vec![0.0; self.scaled.rows()]);
-        let scorer = || Scorer::new(self.set, &model.networks, &model.layout);
         scores.par_chunks_mut(BLOCK).enumerate().for_each_init(
-            scorer,
+            || Scorer::of(self.set, model),
             |scorer, (block, scores)| {
                 let mut noise = Noise::new(0, "evaluation", &[draw, block as u64]);
-                let (mut faults, mut first, mut jittered) =
-                    (Corruption::default(), block * BLOCK, None);
+                let mut rows =
+                    Vec::from_iter((block * BLOCK..).take(scores.len()).map(|row| row as u32));
+                let mut corruption = Corruption::default();
+                let mut jittered = None;
                 match fault {
                     Some((Fault::Gaussian, level)) => {
-                        faults.deviation = Some(Strip([level.sqrt(); ROWS]))
+                        corruption.deviation = Some(Strip([level.sqrt(); ROWS]))
                     }
-                    Some((Fault::Missing, level)) => faults.blank = Some(Strip([level; ROWS])),
+                    Some((Fault::Missing, level)) => corruption.blank = Some(Strip([level; ROWS])),
                     Some((Fault::Jitter, level)) => {
-                        jittered = Some(self.jitter(first, scores.len(), level.sqrt(), &mut noise));
-                        first = 0;
+                        let mut raw = Excerpt::of(&self.rows.cells, &rows, model.history());
+                        jitter(&mut raw.cells, model.encoder(), level.sqrt(), self.set, &mut noise);
+                        (jittered, rows) = (Some(raw.cells), raw.rows);
                     }
                     None => {}
                 }
-                let rows: Vec<_> = (first..first + scores.len()).map(|row| row as u32).collect();
                 let cells = jittered.as_ref().unwrap_or(&self.scaled);
-                let signals = scorer.read_all(cells, &rows, &mut noise, |_| faults);
-                for (score, row) in scores.iter_mut().zip(&signals) {
-                    *score = model.parts(row).score();
+                for (score, row) in
+                    scores
+                        .iter_mut()
+                        .zip(scorer.corrupted(cells, &rows, &mut noise, |_| corruption))
+                {
+                    *score = model.parts(&row).score();
                 }
             },
         );
         model.smoother().all(scores.into_iter())
-    }
-
-    /// `count` rows from `first` on, jittered and then scaled.
-    fn jitter(&self, first: usize, count: usize, deviation: f32, noise: &mut Noise) -> Cells {
-        let width = self.scaled.width();
-        let mut values = self.rows.cells.values()[first * width..][..count * width].to_vec();
-        let fields = self.model.layout.fields().iter().enumerate();
-        for (column, _) in fields.filter(|(_, (field, _))| field.kind == FieldKind::Number) {
-            for rows in values.chunks_mut(ROWS * width) {
-                for (row, draw) in rows.chunks_mut(width).zip(self.set.normal(noise).0) {
-                    row[column] *= 1.0 + deviation * draw;
-                }
-            }
-        }
-        let mut cells = Cells::new(width, values);
-        self.model.encoder().scale(&mut cells);
-        cells
     }
 }
 

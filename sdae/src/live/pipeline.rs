@@ -12,10 +12,11 @@ use dbso_data::{Decoder, Selected};
 use super::drift::DriftCounts;
 use super::mute::{self, MuteFile, MutedCounts, Rule};
 use super::records::Records;
-use super::state::{Position, Recent, State};
+use super::state::{Past, Position, Recent, State};
 use super::verdicts::{Summary, Verdict, Verdicts};
 use super::{LiveError, Options};
 use crate::{Assessment, Detector, Model, Smoother};
+use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 
 /// Blocks that may be ahead of the output, which bounds memory when that is slow.
@@ -46,16 +47,29 @@ pub(super) enum Promise {
 }
 
 /// One block's turn with what the rows before it have left. Dropping it calls off all later turns.
-struct Turn(Receiver<Recent>, SyncSender<Recent>);
+struct Turn<T>(Receiver<T>, SyncSender<T>);
 
-impl Turn {
+impl<T> Turn<T> {
+    /// The turn after the one that leaves its state in `latest`, which is then this one's.
+    fn after(latest: &mut Receiver<T>) -> Self {
+        let (pass_on, next) = sync_channel(1);
+        Self(std::mem::replace(latest, next), pass_on)
+    }
+
     /// Waits for the turn, and passes it on after `work`. `None` if an earlier turn failed.
-    fn take<T>(self, work: impl FnOnce(&mut Recent) -> T) -> Option<T> {
-        let mut recent = self.0.recv().ok()?;
-        let made = work(&mut recent);
-        drop(self.1.send(recent));
+    fn take<R>(self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let mut state = self.0.recv().ok()?;
+        let made = work(&mut state);
+        drop(self.1.send(state));
         Some(made)
     }
+}
+
+/// Where the first turn finds its `state`.
+fn first_turn<T>(state: T) -> Receiver<T> {
+    let (sender, receiver) = sync_channel(1);
+    drop(sender.send(state));
+    receiver
 }
 
 struct Feed {
@@ -64,8 +78,10 @@ struct Feed {
     /// That with which the latest input was opened.
     header: Option<Arc<Header>>,
     rows: u64,
-    /// Where the latest block will leave its turn.
-    recent: Receiver<Recent>,
+    /// Where the latest block will leave its turns. The past is handed on before a block is scored,
+    /// so that blocks are still scored side by side.
+    past: Receiver<Past>,
+    smoother: Receiver<Smoother>,
     promises: SyncSender<Promise>,
 }
 
@@ -75,7 +91,7 @@ struct Job {
     done: usize,
     rows_before: u64,
     rules: Arc<[Rule]>,
-    turn: Turn,
+    turns: (Turn<Past>, Turn<Smoother>),
     result: SyncSender<Judged>,
 }
 
@@ -123,13 +139,12 @@ impl Feed {
             }
             Event::Rows { block, done } => {
                 let (result, promise) = sync_channel(1);
-                let (pass_on, recent) = sync_channel(1);
-                let turn = Turn(std::mem::replace(&mut self.recent, recent), pass_on);
+                let turns = (Turn::after(&mut self.past), Turn::after(&mut self.smoother));
                 let rules = self.mute.as_mut().zip(self.header.as_ref());
                 let rules = rules.map(|(file, header)| file.rules(header)).unwrap_or_default();
                 let rows_before = self.rows;
                 self.rows += (block.rows() - done) as u64;
-                let job = Job { block, done, rows_before, rules, turn, result };
+                let job = Job { block, done, rows_before, rules, turns, result };
                 (Promise::Block(promise, self.position()), Some(job))
             }
         }))
@@ -167,12 +182,13 @@ impl Pipeline {
         state: &State,
     ) -> Receiver<Promise> {
         self.has_several_files = sequence.has_several_files();
-        let (first, recent) = sync_channel(1);
-        first.send(state.recent.clone()).expect("the receiver is here");
+        let past = first_turn(state.recent.past.clone());
+        let smoother = first_turn(state.recent.smoother.clone());
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
         let (promises, output) = sync_channel(ahead);
         let rows = state.position.rows;
-        self.feed = Mutex::new(Some(Feed { sequence, mute, header: None, rows, recent, promises }));
+        self.feed =
+            Mutex::new(Some(Feed { sequence, mute, header: None, rows, past, smoother, promises }));
         output
     }
 
@@ -191,23 +207,38 @@ impl Pipeline {
     }
 
     fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
-        let Job { block, done, rows_before, rules, turn, result } = job;
+        let Job { block, done, rows_before, rules, turns, result } = job;
         let new_rows = block.rows() - done;
         let Selected { rows, places } = self.decoder.selection().apply(block.split(), done);
         let numbers: Vec<_> =
             places.iter().map(|place| rows_before + (place - done) as u64 + 1).collect();
-        let (mut cells, bad_rows) = self.decoder.decode(&rows);
+        let (cells, bad_rows) = self.decoder.decode(&rows);
         let mut tallies = DriftCounts::of_cells(&cells, &bad_rows, &numbers);
-        self.model.encoder().scale(&mut cells);
-        let mut assessments = Vec::new();
-        detector.assess(&cells, &mut assessments);
-        let judge = |recent: &mut Recent| {
-            let verdicts = self.verdicts(&assessments, &bad_rows, &mut recent.smoother);
-            (verdicts, self.options.state.is_some().then(|| recent.clone()))
+        let cells = without(cells, &bad_rows);
+        let past = match self.model.history() {
+            0 => Past::default(),
+            history => {
+                let (before, after) = turns.0.take(|past| {
+                    let before = past.clone();
+                    past.extend(&cells, history);
+                    (before, past.clone())
+                })?;
+                detector.resume(before.cells());
+                after
+            }
         };
-        let (verdicts, recent) = match Recent::matters_to(&self.model) {
-            true => turn.take(judge)?,
-            false => judge(&mut Recent::new(&self.model)),
+        let mut assessments = Vec::new();
+        detector.assess_raw(cells, &mut assessments);
+        let judge = |smoother: &mut Smoother| {
+            let verdicts = self.verdicts(assessments, &bad_rows, smoother);
+            (
+                verdicts,
+                self.options.state.is_some().then(|| Recent { smoother: smoother.clone(), past }),
+            )
+        };
+        let (verdicts, recent) = match self.model.window() {
+            1 => judge(&mut self.model.smoother()),
+            _ => turns.1.take(judge)?,
         };
         let mut block =
             Verdicts { rows, numbers, verdicts, bad_rows, names_file: self.has_several_files };
@@ -222,23 +253,34 @@ impl Pipeline {
         result.send(Judged { text, verdicts, summary, muted, tallies, recent }).ok()
     }
 
-    /// A row that cannot be read has no score, and so no place in the window.
+    /// The verdicts of the rows that were assessed, with the `bad_rows` in their places.
     fn verdicts(
         &self,
-        assessments: &[Assessment],
+        assessments: Vec<Assessment>,
         bad_rows: &[BadRow],
         smoother: &mut Smoother,
     ) -> Vec<Verdict> {
-        let mut bad_rows = bad_rows.iter().enumerate().peekable();
-        let verdict = |(row, &assessment)| {
-            if let Some((index, _)) = bad_rows.next_if(|(_, bad)| bad.row == row) {
-                return Verdict::Error(index);
-            }
-            match smoother.push(assessment) {
+        let mut verdicts = Vec::with_capacity(assessments.len() + bad_rows.len());
+        let mut judged =
+            assessments.into_iter().map(|assessment| match smoother.push(assessment) {
                 smooth if smooth.score >= self.model.threshold() => Verdict::Attack(smooth),
                 smooth => Verdict::Normal(smooth.score),
-            }
-        };
-        assessments.iter().enumerate().map(verdict).collect()
+            });
+        for (index, bad) in bad_rows.iter().enumerate() {
+            verdicts.extend(judged.by_ref().take(bad.row - verdicts.len()));
+            verdicts.push(Verdict::Error(index));
+        }
+        verdicts.extend(judged);
+        verdicts
     }
+}
+
+/// A row that cannot be read has no score, and so no place in the history or the window.
+fn without(cells: Cells, bad_rows: &[BadRow]) -> Cells {
+    if bad_rows.is_empty() {
+        return cells;
+    }
+    let is_good = |row: &usize| bad_rows.binary_search_by_key(row, |bad| bad.row).is_err();
+    let good = (0..cells.rows()).filter(is_good).flat_map(|row| cells.row(row));
+    Cells::new(cells.width(), good.copied().collect())
 }

@@ -21,6 +21,9 @@ const CSV_COLUMNS: [&str; 9] = [
     "error",
 ];
 
+/// They come last, so that carried columns are in the same places for every model.
+const CSV_READINGS: &str = ",reading_1,expected_1,reading_2,expected_2,reading_3,expected_3";
+
 /// A model's columns and attack types. The last type is `unknown`, if there are any.
 pub(super) struct Names<T> {
     columns: Vec<T>,
@@ -54,6 +57,8 @@ pub(super) struct Records {
     pub model_sha256: String,
     pub carried: Vec<String>,
     alerts_only: bool,
+    /// CSV records have the columns for readings.
+    readings: bool,
     own_columns: Vec<&'static str>,
     names: Names<String>,
     /// Names as the format writes them.
@@ -104,6 +109,7 @@ impl Records {
             stream: stream.map(str::to_owned),
             model_sha256: model_sha256.to_owned(),
             alerts_only: options.alerts_only,
+            readings: format == Format::Csv && model.history() > 0 && !options.incidents,
             names: Names::new(model, str::to_owned),
             written: Names::new(model, |name| format.text(name)),
             written_carried: carried.iter().map(carried_name).collect(),
@@ -118,7 +124,8 @@ impl Records {
         }
         let own = self.own_columns.iter().map(|name| name.as_bytes());
         let names: Vec<_> = own.chain(self.written_carried.iter().map(Vec::as_slice)).collect();
-        [&names.join(&b',')[..], b"\n"].concat()
+        let readings = if self.readings { CSV_READINGS } else { "" };
+        [&names.join(&b',')[..], readings.as_bytes(), b"\n"].concat()
     }
 
     /// Appends a record for each verdict in `block`.
@@ -144,6 +151,9 @@ impl Records {
             self.finish(out, id.as_deref(), |index, out| {
                 carried_cell(rows, row, carried[index], |cell| self.format.push_text(out, cell));
             });
+            if self.readings {
+                add_csv_readings(out, verdict);
+            }
         }
     }
 
@@ -245,6 +255,11 @@ impl Records {
                     push(out, [if index == 0 { b"" } else { b"," }, column]);
                 }
                 out.push(b']');
+                if alert.readings.iter().any(Option::is_some) {
+                    out.extend(br#","readings":"#);
+                    let readings = &alert.readings[..alert.columns.iter().flatten().count()];
+                    serde_json::to_writer(out, readings).expect("a vector takes any bytes");
+                }
             }
             Verdict::Error(index) => {
                 out.extend(br#"error","score":null,"error":"#);
@@ -252,6 +267,25 @@ impl Records {
             }
         }
     }
+}
+
+/// Adds the cells of [`CSV_READINGS`] to the line at the end of `out`.
+fn add_csv_readings(out: &mut Vec<u8>, verdict: &Verdict) {
+    let readings = match verdict {
+        Verdict::Attack(alert) | Verdict::Muted(alert) => alert.readings,
+        Verdict::Normal(_) | Verdict::Error(_) => [None; 3],
+    };
+    let line_end = out.pop();
+    for value in readings
+        .iter()
+        .flat_map(|reading| [reading.map(|it| it.read), reading.map(|it| it.expected)])
+    {
+        out.push(b',');
+        value
+            .into_iter()
+            .for_each(|value| out.extend(zmij::Buffer::new().format(value).as_bytes()));
+    }
+    out.extend(line_end);
 }
 
 fn alert_name(verdict: &Verdict) -> &'static [u8] {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use dbso_common::atomic_file;
 use dbso_data::table::Place;
+use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 
 use super::LiveError;
@@ -18,16 +19,30 @@ const VERSION: u32 = 1;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Recent {
     pub smoother: Smoother,
+    pub past: Past,
+}
+
+/// The raw cells of the rows in a model's history, as bits, since JSON has no number for a blank.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Past(Vec<u32>);
+
+impl Past {
+    pub fn cells(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// Adds `rows`, and keeps the last `history`.
+    pub fn extend(&mut self, rows: &Cells, history: usize) {
+        let (values, kept) = (rows.values(), history * rows.width());
+        self.0
+            .extend(values[values.len().saturating_sub(kept)..].iter().map(|cell| cell.to_bits()));
+        self.0.drain(..self.0.len().saturating_sub(kept));
+    }
 }
 
 impl Recent {
     pub fn new(model: &Model) -> Self {
-        Self { smoother: model.smoother() }
-    }
-
-    /// Whether a block must wait for those before it.
-    pub fn matters_to(model: &Model) -> bool {
-        model.window() > 1
+        Self { smoother: model.smoother(), past: Past::default() }
     }
 }
 
@@ -86,6 +101,9 @@ impl State {
             tracing::info!("the model has changed, so it starts without the rows before");
             state.model_sha256 = model_sha256.to_owned();
             state.recent = Recent::new(model);
+        }
+        if !state.recent.past.0.len().is_multiple_of(model.encoder().columns().len()) {
+            return Err(failed("it is damaged".into()));
         }
         Ok(state)
     }

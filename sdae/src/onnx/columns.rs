@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use dbso_data::encoder::{UNSET, text_blanks};
 use dbso_data::{Column, Values};
+use dbso_network::Layout;
+use dbso_network::layer::Layer;
 
 use super::graph::{Graph, Value};
 use super::wire::{Attribute, DataType};
@@ -19,14 +21,28 @@ pub struct Expanded<'a> {
     pub target: Value<'a>,
     /// For each column, 1 if it is blank.
     pub flags: Value<'a>,
+    /// For each column that is a number, its value as given.
+    pub raw: Vec<Option<Value<'a>>>,
+}
+
+impl<'a> Expanded<'a> {
+    /// What a network with this `first` layer takes.
+    pub fn inputs_of(&self, first: &Layer, layout: &Layout) -> Value<'a> {
+        match first.inputs() > layout.inputs() {
+            true => Value::side_by_side(&[self.inputs, self.flags]),
+            false => self.inputs,
+        }
+    }
 }
 
 pub fn expand<'a>(graph: &'a Graph, columns: &[Column], names: &[String]) -> Expanded<'a> {
     let (mut inputs, mut target, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-    for (column, name) in columns.iter().zip(names) {
+    let mut raws = vec![None; columns.len()];
+    for ((column, name), kept) in columns.iter().zip(names).zip(&mut raws) {
         let (values, blank) = match &column.values {
             Values::Number(scale) => {
                 let raw = graph.input(name, DataType::Float).cast(DataType::Double);
+                *kept = Some(raw);
                 let blank = raw.op("IsNaN", &[]);
                 (raw.unless(blank, 0.0).interpolate(scale.line()), blank)
             }
@@ -44,6 +60,7 @@ pub fn expand<'a>(graph: &'a Graph, columns: &[Column], names: &[String]) -> Exp
         inputs: Value::side_by_side(&inputs).clip(0.0, 1.0),
         target: Value::side_by_side(&target),
         flags: Value::side_by_side(&flags),
+        raw: raws,
     }
 }
 

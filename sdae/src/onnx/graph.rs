@@ -7,7 +7,8 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ops::{Add, Div, Mul, Sub};
 
-use dbso_network::kernels::PiecewiseLinear;
+use dbso_network::kernels::{Activation, PiecewiseLinear, SIGMOID_LIMIT};
+use dbso_network::layer::Layer;
 
 use super::wire::{self, Attribute, DataType, Node, Tensor, ValueInfo};
 
@@ -141,6 +142,39 @@ impl<'a> Value<'a> {
         self.op("Slice", &[start, end, 1].map(|bound| self.graph.ints(&[bound])))
     }
 
+    /// The columns at these `indices`.
+    pub fn pick(self, indices: impl IntoIterator<Item = usize>) -> Self {
+        let indices = Vec::from_iter(indices.into_iter().map(|index| index as i64));
+        self.op_with("Gather", &[self.graph.ints(&indices)], vec![Attribute::int("axis", 1)])
+    }
+
+    /// The rows of a matrix at the `places` that a column holds.
+    pub fn rows_at(self, places: Self) -> Self {
+        self.op("Gather", &[places.cast(DataType::Int64).op("Squeeze", &[self.graph.ints(&[1])])])
+    }
+
+    pub fn at_least(self, least: f32) -> Self {
+        self.op("Max", &[self.graph.number(least)])
+    }
+
+    /// 1 where this is greater than `other`, and 0 elsewhere.
+    pub fn exceeds(self, other: Self) -> Self {
+        self.op("Greater", &[other]).cast(DataType::Double)
+    }
+
+    /// `W x + b`
+    pub fn through(self, layer: &Layer) -> Self {
+        let weights = self.graph.numbers(&[layer.inputs(), layer.outputs()], &layer.weights);
+        self.op("MatMul", &[weights]) + self.graph.list(&layer.bias)
+    }
+
+    pub fn activate(self, activation: Activation) -> Self {
+        match activation {
+            Activation::Sigmoid => self.clip(-SIGMOID_LIMIT, SIGMOID_LIMIT).op("Sigmoid", &[]),
+            Activation::Relu => self.at_least(0.0),
+        }
+    }
+
     /// `stand_in` where `condition` holds.
     pub fn unless(self, condition: Self, stand_in: f32) -> Self {
         condition.op("Where", &[self.graph.number(stand_in), self])
@@ -154,6 +188,7 @@ impl<'a> Value<'a> {
         outputs[0]
     }
 
+    /// Each row of a column, put through `line`.
     pub fn interpolate(self, line: &PiecewiseLinear) -> Self {
         let (graph, xs) = (self.graph, line.xs());
         let x = self.clip(xs[0], xs[xs.len() - 1]);

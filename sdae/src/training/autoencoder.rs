@@ -73,9 +73,9 @@ impl Trainer<'_> {
         };
         let mut batch = Reconstruction::new(set, sparsity, layers, parts(descent.batch, mix), loss);
         descent.run(layers, |layers, gradients, Batch { rows, upcoming, noise }| {
-            prefetch(self.cells, upcoming);
+            prefetch(&self.data.cells, upcoming);
             for (example, rows) in batch.examples.iter_mut().zip(rows.chunks(ROWS)) {
-                loader.load(self.cells, rows, &example.part.draw(set, noise), noise);
+                loader.load(&self.data.cells, rows, &example.part.draw(set, noise), noise);
                 let input = encode(set, frozen, &loader.inputs, &mut below);
                 set.mask(&mut example.corrupted, input, example.target.len(), masking, noise);
                 std::mem::swap(&mut example.target, below.last_mut().unwrap_or(&mut loader.target));

@@ -1,15 +1,16 @@
 //! Fine-tuning: a softmax head on the pre-trained stack, and all of it trained together.
 
 use dbso_common::random::stream;
-use dbso_network::batch::{Mix, parts};
+use dbso_network::batch::{Mix, Part, parts};
 use dbso_network::descent::Batch;
-use dbso_network::kernels::{ROWS, Strip, prefetch};
+use dbso_network::kernels::{Noise, ROWS, Strip, prefetch};
 use dbso_network::layer::Layer;
 use dbso_network::loader::{Loader, Target};
-use dbso_network::loss::{CrossEntropy, add_head_decay};
+use dbso_network::loss::{CrossEntropy, Targets, add_head_decay};
 
 use super::crossing::Crossing;
 use super::{TrainError, Trainer};
+use crate::networks::Classifier;
 
 /// A row of a rare attack type never outweighs one of a common type by more than this, so that a
 /// type with a few rows cannot fill a batch's gradient.
@@ -29,18 +30,64 @@ pub(super) fn class_weights(classes: impl Iterator<Item = u16>, power: f64) -> V
     [1.0].into_iter().chain(counts[1..].iter().map(|&count| (scale * lift(count)) as f32)).collect()
 }
 
-impl Trainer<'_> {
-    /// A network that tells `count` classes apart. Higher `classes` are merged into the last.
-    pub fn classifier_layers(
-        &self,
+/// Brings labelled rows to a classifier's inputs, some of them crossed with attacks.
+pub(super) struct Examples<'a> {
+    trainer: &'a Trainer<'a>,
+    crossing: Crossing,
+    class_weights: Vec<f32>,
+    crossed_weight: f32,
+    pub loader: Loader<'a>,
+}
+
+impl<'a> Examples<'a> {
+    /// A crossed row weighs `crossed_weight` of a normal one.
+    pub fn new(trainer: &'a Trainer, rows: &[u32], crossed_weight: f32) -> Self {
+        let Trainer { set, data, layout, settings, .. } = *trainer;
+        let classes = rows.iter().map(|&row| data.classes[row as usize]);
+        Self {
+            trainer,
+            crossed_weight,
+            crossing: Crossing::new(settings.crossed_rows, rows, &data.classes),
+            class_weights: class_weights(classes, settings.type_balance),
+            loader: Loader::new(set, layout, trainer.units(), Target::None),
+        }
+    }
+
+    /// Finishes loading the `panel` of a batch. The loader holds the cells of its `rows`, or a
+    /// changed copy of them.
+    pub fn finish(
+        &mut self,
         rows: &[u32],
-        classes: &[u16],
-        count: usize,
-    ) -> Result<Vec<Layer>, TrainError> {
-        let (set, settings, depth) = (self.set, self.settings, self.individual.layers());
-        let stack = self.pretrain(rows, depth, settings.pretrain_epochs())?;
+        panel: usize,
+        part: &Part,
+        noise: &mut Noise,
+    ) -> Targets {
+        let Trainer { set, data, .. } = *self.trainer;
+        let (mut class, mut weight) = (Strip::ZERO, part.weight);
+        for (lane, &row) in rows.iter().enumerate() {
+            let own = if self.crossing.takes(panel * ROWS + lane) {
+                let attack =
+                    self.crossing.cross(set, &mut self.loader.cells, lane, &data.cells, noise);
+                weight.0[lane] *= self.crossed_weight;
+                data.classes[attack as usize]
+            } else {
+                weight.0[lane] *= self.class_weights[usize::from(data.classes[row as usize])];
+                data.classes[row as usize]
+            };
+            class.0[lane] = usize::from(own).min(self.trainer.classes() - 1) as f32;
+        }
+        self.loader.expand(&part.draw(set, noise), noise);
+        Targets { class, weight }
+    }
+}
+
+impl Trainer<'_> {
+    /// The classifier that learns from `rows`.
+    pub fn classifier(&self, rows: &[u32]) -> Result<Classifier, TrainError> {
+        let Self { set, data, settings, individual, .. } = *self;
+        let stack = self.pretrain(rows, individual.layers(), settings.pretrain_epochs())?;
         let head =
-            Layer::new(self.individual.nodes(), 0, count, &mut stream(self.seed, "head", &[]));
+            Layer::new(individual.nodes(), 0, self.classes(), &mut stream(self.seed, "head", &[]));
         let mut layers: Vec<_> =
             stack.into_iter().chain([head]).map(Layer::without_decoder).collect();
 
@@ -49,35 +96,22 @@ impl Trainer<'_> {
             noisy_rows: settings.noisy_rows,
             most_variance: settings.most_noise_variance,
         };
-        let class_weights =
-            class_weights(rows.iter().map(|&row| classes[row as usize]), settings.type_balance);
-        let crossing = Crossing::new(settings.crossed_rows, rows, classes);
-        let descent = self.descent("fine-tuning", depth, rows, settings.finetune_epochs());
+        let descent =
+            self.descent("fine-tuning", individual.layers(), rows, settings.finetune_epochs());
         let parts = parts(descent.batch, mix);
-        let mut loader = Loader::new(set, self.layout, self.units(), Target::None);
+        let mut examples = Examples::new(self, rows, 1.0);
         let mut loss = CrossEntropy::new(set, &layers);
         descent.run(&mut layers, |layers, gradients, Batch { rows, upcoming, noise }| {
-            prefetch(self.cells, upcoming);
+            prefetch(&data.cells, upcoming);
             for (panel, (part, rows)) in parts.iter().zip(rows.chunks(ROWS)).enumerate() {
-                set.gather(&mut loader.cells, self.cells, rows);
-                let (mut class, mut weight) = (Strip::ZERO, part.weight);
-                for (lane, &row) in rows.iter().enumerate() {
-                    let own = if crossing.takes(panel * ROWS + lane) {
-                        let attack =
-                            crossing.cross(set, &mut loader.cells, lane, self.cells, noise);
-                        classes[attack as usize]
-                    } else {
-                        weight.0[lane] *= class_weights[usize::from(classes[row as usize])];
-                        classes[row as usize]
-                    };
-                    class.0[lane] = usize::from(own).min(count - 1) as f32;
-                }
-                loader.expand(&part.draw(set, noise), noise);
-                loss.add_gradient(layers, gradients, &loader.inputs, &class, &weight);
+                set.gather(&mut examples.loader.cells, &data.cells, rows);
+                let targets = examples.finish(rows, panel, part, noise);
+                loss.add_gradient(layers, gradients, &examples.loader.inputs, None, &targets);
             }
             add_head_decay(layers, gradients, settings.head_decay as f32);
         })?;
-        Ok(layers)
+        let usual = self.mean(&data.cells, &self.normal(rows), |loader| loader.inputs.to_vec());
+        Ok(Classifier { layers, usual })
     }
 }
 

@@ -1,79 +1,80 @@
-//! Trains and calibrates all the parts of one detector.
-
-use dbso_data::TrainingData;
+//! Puts a detector together from its parts, and calibrates it.
 
 use super::{TrainError, Trainer};
-use crate::calibration::Merger;
-use crate::model::{Description, Model, Thresholds};
-use crate::signals::{Classifier, Guard, Networks, Scorer};
-use dbso_network::kernels::{Noise, ROWS, Strip, Tensor};
-use dbso_network::layer::{Layer, decode, decoder_panels, encode, output_panels};
-use dbso_network::loader::{Corruption, Loader, Target};
-
-/// Means over training rows are taken from this many, evenly spread.
-const SAMPLE: usize = 8192;
-/// No input's residuals are taken to spread less than this.
-const LEAST_SPREAD: f32 = 0.02;
-/// Rounding then moves an input's residual by about a quarter of its spread at most.
-const ROUNDING_MARGIN: f32 = 16.0;
-
-fn sample(rows: &[u32]) -> Vec<u32> {
-    rows.iter().step_by(rows.len().div_ceil(SAMPLE).max(1)).copied().collect()
-}
-
-/// Those of `rows` that are normal, and those that are attacks.
-fn by_label(data: &TrainingData, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
-    rows.iter().partition(|&&row| data.classes[row as usize] == 0)
-}
+use crate::calibration::{Calibration, Thresholds};
+use crate::limits::Limits;
+use crate::model::{Description, Model};
+use crate::networks::{BinnedNetwork, Networks};
+use crate::scorer::Scorer;
 
 impl Trainer<'_> {
-    /// The guard that learns from `rows`, if the settings want one.
-    pub fn guard(&self, data: &TrainingData, rows: &[u32]) -> Result<Option<Guard>, TrainError> {
-        if !self.settings.guard {
-            return Ok(None);
-        }
-        let (normal, _) = by_label(data, rows);
-        let depth = if data.attack_types.is_empty() { self.individual.layers() } else { 1 };
-        let layers = self.guard_layers(&normal, depth)?;
-        Ok(Some(Guard { gains: self.gains(&layers, data, &normal), layers }))
+    /// Whether the calibration rows are the end of a series without attacks.
+    pub fn is_plant(&self) -> bool {
+        !self.has_attacks() && self.settings.history() > 0
     }
 
-    /// The detector made of `guard` and, if there are attacks, a classifier that learns from `rows`.
-    pub fn detector(
-        &self,
-        data: &TrainingData,
-        rows: &[u32],
-        guard: Option<Guard>,
-    ) -> Result<Model, TrainError> {
-        let (normal, attacks) = by_label(data, rows);
-        let types = data.attack_types.len();
-        let mut networks = Networks { classifier: None, guard };
-        if types > 0 {
-            let classes = if self.settings.attack_types { types + 1 } else { 2 };
-            let layers = self.classifier_layers(rows, &data.classes, classes)?;
-            let usual = self.mean(&normal, |loader| loader.inputs.to_vec());
-            networks.classifier = Some(Classifier { layers, usual });
-        }
+    /// The thresholds of `networks`, which have not seen the calibration rows. Only a model that
+    /// will be used needs to allow for `lost_columns`.
+    pub fn thresholds(&self, networks: &Networks, lost_columns: bool) -> Thresholds {
+        let Self { data, settings, .. } = *self;
+        let split = &data.split;
+        let held_out = self.normal(if split.calibration.is_empty() {
+            &split.validation
+        } else {
+            &split.calibration
+        });
+        let guard_share = if !self.has_attacks() {
+            1.0
+        } else if settings.guard {
+            settings.guard_share
+        } else {
+            0.0
+        };
+        let calibration = Calibration {
+            encoder: &data.encoder,
+            cells: &data.cells,
+            normal: &held_out,
+            window: settings.window,
+            false_alarms: settings.false_alarms,
+            classifier_share: 1.0 - guard_share as f32,
+            follows_training: self.is_plant(),
+            lost_columns,
+        };
+        let thresholds = calibration.run(&mut Scorer::new(self.set, networks, self.layout));
+        let limits = settings.guard.then(|| {
+            let normal = self.normal(&Vec::from_iter(0..data.classes.len() as u32));
+            Limits::fit(
+                &data.encoder,
+                &data.cells,
+                &normal,
+                !self.has_attacks(),
+                settings.history(),
+            )
+        });
+        Thresholds { limits, ..thresholds }
+    }
 
-        let mut held_out = data.split.calibration.clone();
-        if held_out.is_empty() {
-            (held_out, _) = by_label(data, &data.split.validation);
+    /// The weights that the final model holds at most.
+    pub fn weights(&self) -> usize {
+        let Self { settings, individual, .. } = *self;
+        let stack = individual.weights(self.units());
+        let (mut weights, mut autoencoder) = (0, stack);
+        if self.has_attacks() {
+            let member = || {
+                let BinnedNetwork { embedding, layers } = self.new_member(&self.positions(), 0);
+                embedding.table.len()
+                    + layers.iter().map(|layer| layer.weights.len()).sum::<usize>()
+            };
+            weights += stack + individual.nodes() * self.classes();
+            weights += if settings.members > 0 { settings.members * member() } else { 0 };
+            autoencoder = individual.nodes() * self.units();
         }
-        let (window, budget) = (self.settings.window, self.settings.false_alarms);
-        let mut scorer = Scorer::new(self.set, &networks, self.layout);
-        let thresholds = Thresholds::fit(
-            &mut scorer,
-            (&data.encoder, self.cells, &held_out),
-            (window, budget),
-            |scorer, clean| {
-                let Some(budget) = budget.filter(|_| types > 0) else { return 0.0 };
-                Merger::choose_share(
-                    clean,
-                    &scorer.read_clean(self.cells, &sample(&attacks)),
-                    budget,
-                )
-            },
-        );
+        weights += if settings.guard || settings.members > 0 { autoencoder } else { 0 };
+        weights + if settings.guard { self.density_weights() } else { 0 }
+    }
+
+    pub fn model(&self, networks: Networks, thresholds: Thresholds) -> Result<Model, TrainError> {
+        let data = self.data;
         let description = Description {
             individual: self.individual,
             attack_types: if data.has_attack_types() {
@@ -85,60 +86,5 @@ impl Trainer<'_> {
             thresholds,
         };
         Model::new(description, networks).map_err(|error| TrainError::Failed(error.to_string()))
-    }
-
-    /// The inverse of each input's root-mean-square residual on `normal` rows.
-    fn gains(&self, layers: &[Layer], data: &TrainingData, normal: &[u32]) -> Tensor {
-        let mut gains = self.squared_residuals(layers, normal);
-        if data.attack_types.is_empty() {
-            self.allow_for_rounding(&mut gains, layers, data, normal);
-        }
-        gains
-            .iter_mut()
-            .for_each(|gain| *gain = 1.0 / (*gain + LEAST_SPREAD * LEAST_SPREAD).sqrt());
-        gains
-    }
-
-    /// Adds to `squares` what exporting a plant's readings with three digits would, with a margin.
-    fn allow_for_rounding(
-        &self,
-        squares: &mut [f32],
-        layers: &[Layer],
-        data: &TrainingData,
-        normal: &[u32],
-    ) {
-        let rows: Vec<_> = sample(normal).into_iter().step_by(8).collect();
-        let cells = &data.encoder.rounded(self.cells, &rows);
-        let rounded = Trainer { cells, ..*self }
-            .squared_residuals(layers, &Vec::from_iter(0..rows.len() as u32));
-        let exact = self.squared_residuals(layers, &rows);
-        for (square, (rounded, exact)) in squares.iter_mut().zip(rounded.iter().zip(exact.iter())) {
-            *square += ROUNDING_MARGIN * (rounded - exact).max(0.0);
-        }
-    }
-
-    /// The mean for each input.
-    fn squared_residuals(&self, layers: &[Layer], rows: &[u32]) -> Tensor {
-        let (set, ones) = (self.set, vec![1.0; self.layout.inputs()]);
-        let (mut hidden, mut decoded) = (output_panels(layers), decoder_panels(layers));
-        self.mean(rows, |loader| {
-            decode(set, layers, encode(set, layers, &loader.inputs, &mut hidden), &mut decoded);
-            set.residuals(&mut decoded[0], &loader.target);
-            set.novelty(&mut decoded[0], &Strip::ZERO, &ones);
-            decoded[0].to_vec()
-        })
-    }
-
-    /// The mean over a sample of `rows` of a value for each input.
-    fn mean(&self, rows: &[u32], mut values: impl FnMut(&Loader) -> Vec<Strip>) -> Tensor {
-        let mut loader = Loader::new(self.set, self.layout, self.units(), Target::AsSeen);
-        let (rows, mut means, mut noise) =
-            (sample(rows), Tensor::zeros(self.layout.inputs()), Noise::UNUSED);
-        for part in rows.chunks(ROWS) {
-            loader.load(self.cells, part, &Corruption::default(), &mut noise);
-            let weight = Strip::from_fn(|row| f32::from(row < part.len()) / rows.len() as f32);
-            self.set.add_sums(&mut means, &values(&loader), &weight);
-        }
-        means
     }
 }

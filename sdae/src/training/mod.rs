@@ -2,17 +2,30 @@
 
 mod autoencoder;
 mod classifier;
+mod coordinates;
 mod crossing;
+mod density;
 mod detector;
+mod guard;
+mod members;
 
 use std::sync::atomic::AtomicBool;
 
 use dbso_common::Individual;
 use dbso_common::settings::TrainingSettings;
+use dbso_data::TrainingData;
+use dbso_network::loader::{Corruption, Loader, Target};
 use dbso_network::{Cells, Layout};
 
 use dbso_network::descent::{Descent, DescentError};
-use dbso_network::kernels::InstructionSet;
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, Tensor};
+
+use crate::rows::sample;
+
+/// Means over training rows are taken from this many, evenly spread.
+const SAMPLE: usize = 8192;
+/// The standard deviation of the factor by which numbers are jittered in training.
+const JITTER: f32 = 0.1;
 
 /// Why training gave no model.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -37,7 +50,7 @@ impl From<DescentError> for TrainError {
 #[derive(Clone, Copy)]
 pub struct Trainer<'a> {
     pub set: InstructionSet,
-    pub cells: &'a Cells,
+    pub data: &'a TrainingData,
     pub layout: &'a Layout,
     pub settings: &'a TrainingSettings,
     pub individual: Individual,
@@ -60,12 +73,60 @@ impl<'a> Trainer<'a> {
         let TrainingSettings { rate, decay, .. } = *self.settings;
         let batch = self.settings.batch.min(rows.len());
         let steps = ((epochs * (rows.len() / batch)) as f64 * self.effort).ceil() as usize;
-        Descent { set, seed, name, index, rows, batch, steps, rate, decay, cancel }
+        Descent {
+            set,
+            seed,
+            name,
+            index,
+            rows,
+            batch,
+            steps,
+            rate,
+            decay,
+            weight_decay: 0.0,
+            cancel,
+        }
     }
 
-    /// The inputs that say which cells are blank. They exist only if training shows them in use.
+    /// Those of `rows` that are normal.
+    fn normal(&self, rows: &[u32]) -> Vec<u32> {
+        rows.iter().copied().filter(|&row| self.data.classes[row as usize] == 0).collect()
+    }
+
+    pub fn has_attacks(&self) -> bool {
+        !self.data.attack_types.is_empty()
+    }
+
+    /// The outputs of a classifier's head.
+    fn classes(&self) -> usize {
+        if self.settings.attack_types { self.data.attack_types.len() + 1 } else { 2 }
+    }
+
+    /// The mean over a sample of `rows` of a value for each input.
+    fn mean(
+        &self,
+        cells: &Cells,
+        rows: &[u32],
+        mut values: impl FnMut(&Loader) -> Vec<Strip>,
+    ) -> Tensor {
+        let mut loader = Loader::new(self.set, self.layout, self.units(), Target::AsSeen);
+        let rows = sample(rows, SAMPLE, 0);
+        let mut means = Tensor::zeros(self.layout.inputs());
+        for part in rows.chunks(ROWS) {
+            loader.load(cells, part, &Corruption::default(), &mut Noise::UNUSED.clone());
+            let weight = Strip::from_fn(|row| f32::from(row < part.len()) / rows.len() as f32);
+            self.set.add_sums(&mut means, &values(&loader), &weight);
+        }
+        means
+    }
+
+    /// The inputs that say which cells are blank. The paper's network has none.
     fn flags(&self) -> usize {
-        if self.settings.blank_rows > 0.0 { self.layout.fields().len() } else { 0 }
+        if self.settings.blank_rows > 0.0 || self.settings.members > 0 {
+            self.layout.fields().len()
+        } else {
+            0
+        }
     }
 
     /// The first layer's inputs.

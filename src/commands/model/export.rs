@@ -10,7 +10,7 @@ use crate::options::ModelOptions;
 
 /// Write a model as one ONNX graph, from raw columns to score and verdict
 ///
-/// Each row is scored by itself: smoothing over a window is left to the caller.
+/// Smoothing over a window is left to the caller.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dbso export run/model.safetensors --onnx detector.onnx")]
 pub struct Args {
@@ -29,8 +29,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     atomic_file::write(&args.onnx, &model.to_onnx())?;
     let columns = model.encoder().columns().len();
     info!("wrote {}: {columns} columns in, `score` and `verdict` out", args.onnx.display());
+    if model.history() > 0 {
+        warn!(
+            "each row is judged with those before it: start each call with the last {} rows of the one before",
+            model.history()
+        );
+    }
     match model.window() {
-        1 => info!("each row is scored by itself; any smoothing is left to the caller"),
+        1 => info!("any smoothing is left to the caller"),
         window => warn!(
             "smoothing is left to the caller: for the verdicts of `detect`, compare the mean \
              `score` of the last {window} rows with {}",

@@ -1,0 +1,158 @@
+//! Piecewise-linear embeddings of numbers (Gorishniy, Rubachev and Babenko, 2022).
+//!
+//! With one input for each number, a network learns only slowly that a narrow range of it matters.
+//! An embedding gives the first layer a row of weights for each edge of the number's bins.
+
+use crate::kernels::{InstructionSet, Lookup, PiecewiseLinear, Span, Strip, Tensor};
+
+/// The most bins of one number.
+pub const MOST_BINS: usize = 128;
+/// The bins of all numbers together, which bounds the cost of a step on wide tables.
+const TOTAL_BINS: usize = 8192;
+
+/// A step of descent moves every rise of a number at once, so each counts for only this much.
+pub(crate) const RISE_GAIN: f32 = 0.2;
+
+/// Where one input's value lies among its training values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Position {
+    pub input: usize,
+    /// Its knots lie at 0, 1, 2 and so on.
+    pub line: PiecewiseLinear,
+}
+
+impl Position {
+    /// `None` unless `edges` rise, and there are 2 to `MOST_BINS + 1` of them.
+    pub fn new(input: usize, edges: Vec<f32>) -> Option<Self> {
+        let steps = (0..edges.len()).map(|step| step as f32).collect();
+        let fits = (2..=MOST_BINS + 1).contains(&edges.len());
+        Some(Self { input, line: PiecewiseLinear::new(edges, steps).filter(|_| fits)? })
+    }
+
+    /// Edges with equally many `values` between them, except that a much-repeated value takes up
+    /// only one. `None` if the values are all the same.
+    pub fn fit(input: usize, mut values: Vec<f32>) -> Option<Self> {
+        values.retain(|value| !value.is_nan());
+        crate::cells::sort(&mut values);
+        let runs: Vec<_> = values.chunk_by(|a, b| a == b).collect();
+        let total = |cap: usize| runs.iter().map(|run| run.len().min(cap)).sum::<usize>();
+        let mut share = values.len().div_ceil(MOST_BINS);
+        while total(share).div_ceil(MOST_BINS) < share {
+            share = total(share).div_ceil(MOST_BINS);
+        }
+        let (mut edges, mut waiting) = (vec![*values.first()?], 0);
+        for run in &runs[1..] {
+            waiting += run.len().min(share);
+            if waiting >= share {
+                edges.push(run[0]);
+                waiting -= share;
+            }
+        }
+        edges.truncate(MOST_BINS);
+        edges.extend(values.last());
+        edges.dedup();
+        Self::new(input, edges)
+    }
+
+    fn steps(&self) -> usize {
+        self.line.xs().len() - 1
+    }
+}
+
+/// Writes each number's position among `inputs` to `out`.
+pub fn find_positions(
+    set: InstructionSet,
+    positions: &[Position],
+    inputs: &[Strip],
+    out: &mut [Strip],
+) {
+    for (position, out) in positions.iter().zip(out) {
+        *out = inputs[position.input];
+        set.interpolate(out, &position.line);
+    }
+}
+
+/// A table with a row of a first layer's width for each edge of each number's bins.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embedding {
+    /// The most bins that a number has.
+    pub bins: usize,
+    pub spans: Vec<Span>,
+    pub table: Tensor,
+}
+
+impl Embedding {
+    /// Zeros, for a layer whose `width` is a multiple of [`LANES`](crate::kernels::LANES).
+    pub fn new(positions: &[Position], bins: usize, width: usize) -> Self {
+        let bins = bins.min(TOTAL_BINS / positions.len().max(1)).clamp(1, MOST_BINS);
+        let mut rows = 0;
+        let spans = positions.iter().map(|position| {
+            let bins = bins.min(position.steps());
+            rows += bins + 1;
+            Span { first_row: rows - bins - 1, bins, scale: bins as f32 / position.steps() as f32 }
+        });
+        Self { bins, spans: spans.collect(), table: Tensor::zeros(rows * width) }
+    }
+
+    /// Room for `InstructionSet::locate`.
+    pub fn lookups(&self) -> Vec<Lookup> {
+        vec![Lookup::FIRST_ROW; self.spans.len()]
+    }
+
+    /// Sets each row to the sum of the `rises` from the number's middle row to it.
+    ///
+    /// Descent moves the rises, not the rows, so that what one bin learns carries over to those
+    /// beyond it, and a bin without examples follows its neighbours.
+    pub fn integrate(&mut self, rises: &[f32], width: usize) {
+        for (row, inner) in outwards(&self.spans) {
+            let [to, from] = two_rows(&mut self.table, row, inner, width);
+            let rises = &rises[row * width..][..width];
+            to.iter_mut()
+                .zip(from)
+                .zip(rises)
+                .for_each(|((to, from), rise)| *to = *from + RISE_GAIN * rise);
+        }
+    }
+
+    /// Turns the `gradient` of the table's rows into that of their rises, but for the constant gain,
+    /// which Adam divides out anyway.
+    pub fn differentiate(&self, gradient: &mut [f32], width: usize) {
+        for (row, inner) in outwards(&self.spans).rev() {
+            let [from, to] = two_rows(gradient, row, inner, width);
+            to.iter_mut().zip(from).for_each(|(to, from)| *to += *from);
+        }
+        self.spans.iter().for_each(|span| gradient[middle(span) * width..][..width].fill(0.0));
+    }
+}
+
+/// The row that stays zero.
+fn middle(span: &Span) -> usize {
+    span.first_row + span.bins / 2
+}
+
+/// Each row but the middle ones, with its neighbour towards the middle, which comes before it.
+fn outwards(spans: &[Span]) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+    spans.iter().flat_map(|span| {
+        let below = (span.first_row..middle(span)).rev().map(|row| (row, row + 1));
+        below.chain((middle(span)..span.first_row + span.bins).map(|row| (row + 1, row)))
+    })
+}
+
+fn two_rows(table: &mut [f32], first: usize, second: usize, width: usize) -> [&mut [f32]; 2] {
+    let rows = [first, second].map(|row| row * width..(row + 1) * width);
+    table.get_disjoint_mut(rows).expect("the rows differ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_much_repeated_value_leaves_the_bins_to_the_others() {
+        let values = (0..10_000).map(|row| (row - 9000).max(0) as f32).collect();
+        let edges = Position::fit(0, values).unwrap().line.xs().to_vec();
+        assert!(edges.len() > 120 && edges[0] == 0.0 && edges.last() == Some(&999.0), "{edges:?}");
+        assert_eq!(Position::fit(0, vec![2.0, 1.0, 2.0, 5.0]).unwrap().line.xs(), [1.0, 2.0, 5.0]);
+        assert_eq!(Position::fit(0, vec![3.0, f32::NAN, 3.0]), None);
+    }
+}

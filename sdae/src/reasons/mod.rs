@@ -1,0 +1,7 @@
+//! Why a row raised an alert.
+
+mod classifier;
+mod guard;
+
+pub use classifier::ClassifierReasons;
+pub use guard::guard_reasons;

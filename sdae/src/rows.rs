@@ -1,0 +1,139 @@
+//! Samples and copies of scaled rows.
+
+use dbso_data::scale::rounded;
+use dbso_data::{Encoder, Values};
+use dbso_network::Cells;
+use dbso_network::kernels::{InstructionSet, Noise, ROWS};
+
+/// A series is sampled in stretches this long, so that few rows are read only as another's past.
+const STRETCH: usize = 256;
+
+/// About `most` of `rows` at most, evenly spread.
+pub fn sample(rows: &[u32], most: usize, history: usize) -> Vec<u32> {
+    let stretches = rows.chunks(if history > 0 { STRETCH.min(most) } else { 1 });
+    let (all, kept) = (stretches.len(), (stretches.len() * most).div_ceil(rows.len().max(1)));
+    let is_kept = |index: usize| index * kept % all < kept;
+    stretches
+        .enumerate()
+        .filter(|&(index, _)| is_kept(index))
+        .flat_map(|(_, rows)| rows)
+        .copied()
+        .collect()
+}
+
+/// The stretches of consecutive rows.
+pub fn runs(rows: &[u32]) -> impl Iterator<Item = &[u32]> {
+    rows.chunk_by(|&row, &next| row + 1 == next)
+}
+
+/// A copy of some rows, each with its past.
+pub struct Excerpt {
+    pub cells: Cells,
+    /// Where the rows themselves are among `cells`.
+    pub rows: Vec<u32>,
+}
+
+impl Excerpt {
+    /// Copies each of `stretches` with the `history` rows before it. A later stretch that has fewer
+    /// before it starts with copies of the first row.
+    pub fn new<'a>(
+        cells: &Cells,
+        stretches: impl Iterator<Item = &'a [u32]>,
+        history: usize,
+    ) -> Self {
+        let (mut values, mut rows) = (Vec::new(), Vec::new());
+        for stretch in stretches {
+            let first = stretch[0] as usize;
+            let past = if values.is_empty() { history.min(first) } else { history };
+            (1..=past).rev().for_each(|lag| values.extend(cells.row(first.saturating_sub(lag))));
+            for &row in stretch {
+                rows.push((values.len() / cells.width()) as u32);
+                values.extend(cells.row(row as usize));
+            }
+        }
+        Self { cells: Cells::new(cells.width(), values), rows }
+    }
+
+    pub fn of(cells: &Cells, rows: &[u32], history: usize) -> Self {
+        Self::new(cells, runs(rows), history)
+    }
+
+    /// As if exported with three significant digits.
+    pub fn rounded(mut self, encoder: &Encoder) -> Self {
+        self.unscale(encoder, rounded);
+        encoder.scale(&mut self.cells);
+        self
+    }
+
+    /// With [`jitter`] on its numbers.
+    pub fn jittered(
+        mut self,
+        encoder: &Encoder,
+        deviation: f32,
+        set: InstructionSet,
+        noise: &mut Noise,
+    ) -> Self {
+        self.unscale(encoder, |raw| raw);
+        jitter(&mut self.cells, encoder, deviation, set, noise);
+        self
+    }
+
+    /// Replaces each scaled number by what `change` makes of its raw value.
+    fn unscale(&mut self, encoder: &Encoder, change: impl Fn(f64) -> f64) {
+        for (cell, column) in
+            self.cells.values_mut().iter_mut().zip(encoder.columns().iter().cycle())
+        {
+            if let Values::Number(scale) = &column.values {
+                *cell = change(scale.invert(*cell)) as f32;
+            }
+        }
+    }
+}
+
+/// Multiplies each number among raw `cells` by 1 plus Gaussian noise of this standard `deviation`,
+/// and then scales them.
+pub fn jitter(
+    cells: &mut Cells,
+    encoder: &Encoder,
+    deviation: f32,
+    set: InstructionSet,
+    noise: &mut Noise,
+) {
+    let width = cells.width();
+    for (index, _) in encoder
+        .columns()
+        .iter()
+        .enumerate()
+        .filter(|(_, column)| matches!(column.values, Values::Number(_)))
+    {
+        for rows in cells.values_mut().chunks_mut(ROWS * width) {
+            for (row, draw) in rows.chunks_mut(width).zip(set.normal(noise).0) {
+                row[index] *= 1.0 + deviation * draw;
+            }
+        }
+    }
+    encoder.scale(cells);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_is_spread_over_the_rows_and_keeps_small_sets_whole() {
+        let rows = Vec::from_iter(0..1024);
+        assert_eq!(sample(&rows, 4, 0), [0, 256, 512, 768]);
+        assert_eq!(sample(&rows, 512, 9), Vec::from_iter((0..256).chain(512..768)));
+        assert_eq!(sample(&rows, 5000, 0), rows);
+    }
+
+    #[test]
+    fn an_excerpt_has_the_past_of_each_run() {
+        let cells = Cells::new(1, (0..20).map(|row| row as f32).collect());
+        let Excerpt { cells, rows } = Excerpt::of(&cells, &[1, 2, 9], 2);
+        assert_eq!(
+            (cells.values(), &rows[..]),
+            (&[0.0, 1.0, 2.0, 7.0, 8.0, 9.0][..], &[1, 2, 5][..])
+        );
+    }
+}

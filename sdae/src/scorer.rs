@@ -1,0 +1,183 @@
+//! What a detector's networks say about rows, before any threshold.
+
+use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
+use dbso_network::loader::{Corruption, Loader, Target};
+use dbso_network::{Cells, Layout};
+
+use crate::classification::{Classification, Votes};
+use crate::guard::Guarding;
+use crate::limits::{Breach, Watch};
+use crate::networks::Networks;
+use crate::{Model, rows};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Evidence {
+    /// The log-odds of an attack.
+    pub odds: f32,
+    /// How unlike the normal rows the row is.
+    pub novelty: f32,
+}
+
+/// One row's signals. Those of a network that the detector lacks are 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Signals {
+    /// From the ensemble and the whole guard, which are for rows without noise.
+    pub clean: Evidence,
+    /// From the classifier and the guard's auto-encoder alone, which see through noise.
+    pub noisy: Evidence,
+    /// The standard deviation of the noise that the row seems to carry.
+    pub noise: f32,
+    /// Its residuals lean too far to one side to be noise.
+    pub lopsided: bool,
+    /// The share of cells that are blank, without the columns in which that is usual.
+    pub blank: f32,
+    /// What comes off the score for the columns that the row lacks.
+    pub allowance: f32,
+    pub breach: Option<Breach>,
+}
+
+/// Runs the networks on a panel at a time. With a history, the panels are one stream of rows.
+pub struct Scorer<'a> {
+    pub set: InstructionSet,
+    pub networks: &'a Networks,
+    pub layout: &'a Layout,
+    pub loader: Loader<'a>,
+    pub classifier: Option<Classification<'a>>,
+    pub votes: Option<Votes<'a>>,
+    pub guard: Option<Guarding<'a>>,
+    /// For each column, what a row that lacks only that one is allowed. It may be empty.
+    pub allowances: &'a [f32],
+    watch: Option<Watch<'a>>,
+}
+
+impl<'a> Scorer<'a> {
+    /// A scorer without the limits and allowances that calibration adds.
+    pub fn new(set: InstructionSet, networks: &'a Networks, layout: &'a Layout) -> Self {
+        let Networks { classifier, ensemble, guard } = networks;
+        let first_layers = classifier
+            .iter()
+            .map(|net| &net.layers[0])
+            .chain(guard.iter().map(|net| &net.layers[0]));
+        let units = first_layers.map(|layer| layer.inputs()).max().unwrap_or(0);
+        let wanted = if guard.is_some() { Target::AsSeen } else { Target::None };
+        Self {
+            set,
+            networks,
+            layout,
+            loader: Loader::new(set, layout, units, wanted),
+            classifier: classifier.as_ref().map(|net| Classification::new(&net.layers)),
+            votes: ensemble.as_ref().map(Votes::new),
+            guard: guard.as_ref().map(|guard| Guarding::new(set, guard)),
+            allowances: &[],
+            watch: None,
+        }
+    }
+
+    pub fn of(set: InstructionSet, model: &'a Model) -> Self {
+        let thresholds = &model.description.thresholds;
+        let watch = thresholds
+            .limits
+            .as_ref()
+            .map(|limits| Watch::new(limits, model.encoder(), &model.layout));
+        Self {
+            allowances: &thresholds.allowances,
+            watch,
+            ..Self::new(set, &model.networks, &model.layout)
+        }
+    }
+
+    /// Forgets the past: the next row is the first of a stream.
+    pub fn restart(&mut self) {
+        self.guard.iter_mut().for_each(Guarding::restart);
+        self.watch.iter_mut().for_each(Watch::restart);
+    }
+
+    /// The signals of the first `rows` in the loader.
+    pub fn score(&mut self, rows: usize) -> [Signals; ROWS] {
+        let (set, loader) = (self.set, &self.loader);
+        let findings =
+            self.guard.as_mut().map(|guard| guard.assess(loader, rows)).unwrap_or_default();
+        let clean_odds = self.votes.as_mut().map(|votes| votes.log_odds(set, &loader.inputs));
+        let is_needed = clean_odds.is_none() || findings.noise != Strip::ZERO;
+        let classifier = self.classifier.as_mut().filter(|_| is_needed);
+        let noisy_odds =
+            classifier.map_or(Strip::ZERO, |net| net.log_odds(set, &loader.inputs, |_| ()));
+        let clean_odds = clean_odds.unwrap_or(noisy_odds);
+        let blank = set.blank_share(&loader.cells, self.layout);
+        let allowance = self.allowance();
+        let breaches = self.watch.as_mut().map(|watch| watch.check(&loader.target, rows));
+        std::array::from_fn(|row| Signals {
+            clean: Evidence { odds: clean_odds.0[row], novelty: findings.novelty.0[row] },
+            noisy: Evidence { odds: noisy_odds.0[row], novelty: findings.residual.0[row] },
+            noise: findings.noise.0[row],
+            lopsided: findings.lopsided[row],
+            blank: blank.0[row],
+            allowance: allowance.0[row],
+            breach: breaches.as_ref().and_then(|breaches| breaches[row]),
+        })
+    }
+
+    /// The mean allowance of each row's blank columns.
+    fn allowance(&self) -> Strip {
+        let (mut total, mut count) = (Strip::ZERO, Strip::ZERO);
+        for (cells, &allowance) in self.loader.cells.iter().zip(self.allowances) {
+            if cells.has_blanks() {
+                total =
+                    total.zip(cells, |total, cell| total + f32::from(cell.is_nan()) * allowance);
+                count = count.zip(cells, |count, cell| count + f32::from(cell.is_nan()));
+            }
+        }
+        total.zip(&count, |total, count| total / count.max(1.0))
+    }
+
+    /// Scores `rows` a panel at a time, and shows `each` the scorer and the signals.
+    ///
+    /// `draw` gives the corruption of each panel. With a history it gives that of each run of
+    /// consecutive rows, whose past is read from `cells` under the same corruption.
+    pub fn visit(
+        &mut self,
+        cells: &Cells,
+        rows: &[u32],
+        noise: &mut Noise,
+        mut draw: impl FnMut(&mut Noise) -> Corruption,
+        mut each: impl FnMut(&Self, &[Signals]),
+    ) {
+        let history = self.networks.history() as u32;
+        let runs = if history > 0 {
+            Vec::from_iter(rows::runs(rows))
+        } else {
+            Vec::from_iter(rows.chunks(ROWS))
+        };
+        for run in runs {
+            let corruption = draw(noise);
+            self.restart();
+            for past in Vec::from_iter(run[0].saturating_sub(history)..run[0]).chunks(ROWS) {
+                self.loader.load(cells, past, &corruption, noise);
+                self.score(past.len());
+            }
+            for rows in run.chunks(ROWS) {
+                self.loader.load(cells, rows, &corruption, noise);
+                let signals = self.score(rows.len());
+                each(self, &signals[..rows.len()]);
+            }
+        }
+    }
+
+    /// The signals of `rows` under the corruption that `draw` gives, as for `visit`.
+    pub fn corrupted(
+        &mut self,
+        cells: &Cells,
+        rows: &[u32],
+        noise: &mut Noise,
+        draw: impl FnMut(&mut Noise) -> Corruption,
+    ) -> Vec<Signals> {
+        let mut all = Vec::with_capacity(rows.len());
+        self.visit(cells, rows, noise, draw, |_, signals| all.extend_from_slice(signals));
+        all
+    }
+
+    /// The signals of `rows` as they are.
+    pub fn clean(&mut self, cells: &Cells, rows: &[u32]) -> Vec<Signals> {
+        self.corrupted(cells, rows, &mut Noise::UNUSED.clone(), |_| Corruption::default())
+    }
+}
