@@ -9,7 +9,7 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "e3f984f7409c844048a794236fa85d05b8204fb58dea41b7c2897046583a37d9"),
+    ("robust", "8603c5bb5e2fc97e483430fb06a17bd6018209bd8a2937f75a788ecefe451083"),
     ("paper", "0edc1e057a7ad5966dd6f5a9d3de8f73dba302a99ec65af7510f9e4b4d5cd98d"),
 ];
 
