@@ -36,14 +36,14 @@ impl Weights {
     pub fn of(model: &Model) -> Self {
         let budget = model.false_alarms().unwrap_or(ASSUMED_BUDGET);
         let threshold = model.threshold();
-        let score_at = |share| model.description.thresholds.quantiles.threshold(share).ok();
+        let quantiles = &model.description.thresholds.quantiles;
         // A point of score stands for a tenfold rarity, or less where a window evens scores out.
         // Normal rows may show that it takes more.
         let nominal = (model.window() as f32).sqrt().recip();
-        let decade =
-            score_at(budget / 10.0).map_or(nominal, |score| nominal.max(score - threshold));
-        let highest = score_at(1.0 / model.calibration_rows() as f64).unwrap_or(threshold);
-        Self::new(budget, threshold, decade, highest, model.window())
+        let decade = quantiles
+            .threshold(budget / 10.0)
+            .map_or(nominal, |score| nominal.max(score - threshold));
+        Self::new(budget, threshold, decade, quantiles.highest(), model.window())
     }
 
     /// Scores rise by `decade` for a tenfold rarity, and that of no known normal row was above
@@ -51,13 +51,12 @@ impl Weights {
     pub fn new(budget: f64, threshold: f32, decade: f32, highest: f32, window: usize) -> Self {
         let alert = libm::log10((1.0 + budget) / (2.0 * budget)) as f32 + HALF;
         let decades_to_extreme = libm::log10(budget / EXTREME_SHARE).max(1.0) as f32;
-        // Rows that share their score through a window count as one, as far as it has evened out
-        // chance: the mean of n independent rows spreads by 1/√n as much as each.
-        let window = (decade * decade).recip().clamp(1.0, window as f32);
+        // A window draws a chance alert out to a run of about half its length, which counts as one.
+        let run = (window as f32 / 2.0).max(1.0);
         Self {
             threshold,
-            alert: alert.max(0.0) / window,
-            slope: 0.5 / decade / window,
+            alert: alert.max(0.0) / run,
+            slope: 0.5 / decade / run,
             extreme: (threshold + decades_to_extreme * decade).max(highest + decade),
         }
     }

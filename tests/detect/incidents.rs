@@ -185,3 +185,16 @@ fn rows_that_are_not_selected_keep_their_numbers_and_are_counted() {
     assert!(ended.out.lines().count() == 255 && ended.out.contains("\n1005,attack,"));
     ended.logged("3000 rows: 0 normal, 254 attacks, 0 errors, 2746 skipped");
 }
+
+#[test]
+#[ignore = "needs the public data"]
+fn batadals_test_attacks_are_all_found_soon_and_in_few_incidents() {
+    let folder = Folder::new();
+    folder.run("train --train @batadal/BATADAL_dataset03.csv.gz --out m").succeeded();
+    let evaluated = folder.run("evaluate m @batadal/test_dataset_labelled.csv.gz --json");
+    let figures = &evaluated.succeeded().json()[0]["incidents"];
+    assert_eq!(fields(figures, "/attacks /found"), json!([7, 7]));
+    for (name, most) in [("incidents", 14.0), ("false_incidents", 3.0), ("median_delay", 6.0)] {
+        assert!(figures[name].as_f64().unwrap() <= most, "{figures}");
+    }
+}
