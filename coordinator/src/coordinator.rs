@@ -52,7 +52,7 @@ impl Coordinator {
         let Prepared { data, settings, best_column, .. } = prepared;
         check_trainable(&data, &settings.for_trials())?;
         let offer = offer(&settings, data);
-        let problem = Detection { data: offer.data.clone(), settings: settings.for_trials() };
+        let problem = Detection::new(offer.data.clone(), settings.for_trials());
         let space = Space::new(&settings)?;
         let domain = Domain::new(space.clone(), Arc::new(problem), settings.search.max_weights)?;
         let cluster = settings.cluster.clone();

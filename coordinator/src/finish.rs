@@ -45,7 +45,9 @@ impl Finish {
     pub fn after(&self, mut driver: Driver) -> Result<Summary, Error> {
         let delivery = driver.drive()?;
         let model = delivery.model.clone();
-        self.folder.write(folder::CONFIG, in_force(&self.settings, driver.cut).to_toml()?)?;
+        if driver.cut.is_some() {
+            self.folder.write(folder::CONFIG, in_force(&self.settings, driver.cut).to_toml()?)?;
+        }
         if !self.force && holds_changed_model(&self.folder, &driver.store)? {
             warn!(
                 "{} has been changed since the search wrote it, as by `dbso calibrate`, so it is \

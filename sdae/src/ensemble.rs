@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicBool;
 use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Scores};
 use dbso_data::TrainingData;
-use serde::{Deserialize, Serialize};
 
 use crate::fitness::detection_at_budgets;
 use crate::model_file::{EnsembleShape, Stored, Tensors};
@@ -16,8 +15,21 @@ use crate::trial::TrialRun;
 use crate::{Model, ModelError, TrainError};
 
 /// A trial's log-odds for each validation row. There are none if its model has no members.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Predictions(pub Vec<f32>);
+
+impl Predictions {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.0.iter().flat_map(|odds| odds.to_le_bytes()).collect()
+    }
+
+    /// `None` unless they are all finite numbers.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (whole, rest) = bytes.as_chunks();
+        let odds = Vec::from_iter(whole.iter().copied().map(f32::from_le_bytes));
+        (rest.is_empty() && odds.iter().all(|odds| odds.is_finite())).then_some(Self(odds))
+    }
+}
 
 /// One trained member of a final model.
 #[derive(Clone, Debug)]
@@ -34,12 +46,6 @@ impl Member {
         let stored = Stored::open(bytes)?;
         stored.metadata::<EnsembleShape>()?.read(&stored).map(Self)
     }
-}
-
-/// The weights of the final model of `individual` at most, with `training.members` members like it.
-pub fn weights(data: &TrainingData, settings: &TrialSettings, individual: Individual) -> usize {
-    let cancel = AtomicBool::new(false);
-    TrialRun::new(data, settings, individual, &cancel).unchecked_trainer().weights()
 }
 
 /// Runs the trial of `individual`, and keeps what its member predicts.

@@ -24,6 +24,7 @@ mod calibration;
 mod classification;
 mod detector;
 mod ensemble;
+mod estimates;
 mod evaluation;
 mod evidence;
 mod fingerprint;
@@ -49,9 +50,8 @@ mod trial;
 pub use calibration::BudgetError;
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
 pub use detector::{Assessment, Detector, Reading, Source};
-pub use ensemble::{
-    Member, Predictions, assemble, choose_members, train_member, validate, weights,
-};
+pub use ensemble::{Member, Predictions, assemble, choose_members, train_member, validate};
+pub use estimates::{Estimate, Estimates};
 pub use evaluation::{
     Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, TypeFigures,
     evaluate, percent,

@@ -14,12 +14,6 @@ use crate::networks::{BinnedNetwork, Ensemble, Networks};
 use crate::training::{TrainError, Trainer};
 use crate::{Model, fitness};
 
-/// A trial with a cut-off first trains its classifier for this share of the epochs.
-const PILOT_EFFORT: f64 = 0.125;
-/// The rest of the training is taken to gain at most this share of the cut-off's distance from 1.
-/// On NSL-KDD that stops a fifth of the trials, and searches end as fit as without cut-offs.
-const PILOT_MARGIN: f64 = 0.35;
-
 /// The trial was asked to stop, and has no outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the trial was cancelled")]
@@ -48,8 +42,7 @@ pub fn check_trainable(data: &TrainingData, settings: &TrialSettings) -> Result<
     Err(TrainError::Failed(cause.to_owned()))
 }
 
-/// Trains and scores `individual`. With a `cutoff`, it stops early if its fitness clearly will not
-/// reach that. `cancel` is checked at each batch.
+/// Trains and scores `individual`. `cancel` is checked at each batch.
 ///
 /// # Panics
 /// If [`instruction_set`] fails, which a program should check at its start. The same holds for
@@ -58,10 +51,9 @@ pub fn run_trial(
     data: &TrainingData,
     settings: &TrialSettings,
     individual: Individual,
-    cutoff: Option<f64>,
     cancel: &AtomicBool,
 ) -> Result<Outcome, Cancelled> {
-    match TrialRun::new(data, settings, individual, cancel).outcome(cutoff) {
+    match TrialRun::new(data, settings, individual, cancel).outcome() {
         Ok(outcome) => Ok(outcome),
         Err(TrainError::Failed(reason)) => Ok(Outcome::Failed(reason)),
         Err(TrainError::Cancelled) => Err(Cancelled),
@@ -118,19 +110,9 @@ impl<'a> TrialRun<'a> {
         Self { set, data, settings, individual, cancel, layout: data.encoder.layout() }
     }
 
-    fn outcome(&self, cutoff: Option<f64>) -> Result<Outcome, TrainError> {
+    fn outcome(&self) -> Result<Outcome, TrainError> {
         let trainer = self.trainer()?;
         let guard = trainer.guard(&self.data.split.train)?;
-        if let Some(cutoff) = cutoff.filter(|_| trainer.has_attacks()) {
-            let pilot = self.trial_model(
-                Trainer { effort: PILOT_EFFORT, ..trainer },
-                guard.clone(),
-                false,
-            )?;
-            if self.scores(&pilot).fitness + PILOT_MARGIN * (1.0 - cutoff) < cutoff {
-                return Ok(Outcome::Stopped);
-            }
-        }
         Ok(Outcome::Finished(self.scores(&self.trial_model(trainer, guard, false)?)))
     }
 
@@ -243,6 +225,6 @@ impl<'a> TrialRun<'a> {
     pub fn unchecked_trainer(&self) -> Trainer<'_> {
         let Self { set, data, settings, individual, cancel, ref layout } = *self;
         let TrialSettings { seed, ref training, .. } = *settings;
-        Trainer { set, data, layout, settings: training, individual, seed, effort: 1.0, cancel }
+        Trainer { set, data, layout, settings: training, individual, seed, cancel }
     }
 }

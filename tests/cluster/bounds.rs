@@ -76,6 +76,35 @@ fn the_limit_on_weights_holds_for_every_trial_and_for_the_model() {
     assert!(summary["baseline"]["weights"].as_u64().unwrap() > most);
 }
 
+/// The numbers in the tensors of a model file, whose header lists their shapes.
+fn stored_numbers(model: &[u8]) -> u64 {
+    let (length, rest) = model.split_first_chunk().unwrap();
+    let header: Value =
+        serde_json::from_slice(&rest[..u64::from_le_bytes(*length) as usize]).unwrap();
+    let tensors = header.as_object().unwrap().values().filter(|tensor| tensor["dtype"] == "F32");
+    let sides = tensors.map(|tensor| tensor["shape"].as_array().unwrap().iter());
+    sides.map(|sides| sides.map(|side| side.as_u64().unwrap()).product::<u64>()).sum()
+}
+
+#[test]
+fn a_models_stated_size_is_a_close_bound_on_what_its_file_holds() {
+    let site = Folder::for_search();
+    let readings = (0..3000).map(|row| {
+        let wave = |period: f64| (f64::from(row) / period).sin();
+        format!("{:.3},{:.3},{:.3}\n", wave(7.0), wave(11.0) + wave(7.0), wave(23.0))
+    });
+    site.write("plant.csv", format!("a,b,c\n{}", readings.collect::<String>()));
+    let kinds = ["--demo", "--demo --recipe paper", "--train plant.csv --assume-normal"];
+    for (run, options) in kinds.iter().enumerate() {
+        let one = "--set search.max_trials=1 --set search.finalists=0";
+        site.search(&format!("{options} {one} --out {run}")).succeeds();
+        let stated = site.json(&format!("{run}/summary.json"))["weights"].as_u64().unwrap();
+        let stored = stored_numbers(&model(&site, &format!("{run}/model.safetensors")));
+        assert!(stored <= stated && stated < stored * 5 / 4, "{options}: {stated} for {stored}");
+    }
+    assert!(site.read("2/trials.csv").contains(",weights,training.history\n"));
+}
+
 #[test]
 fn a_time_limit_ends_the_search_at_a_point_that_its_config_repeats() {
     let site = Folder::for_search();

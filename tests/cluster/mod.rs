@@ -2,6 +2,7 @@
 
 mod bounds;
 mod chaos;
+mod ensemble;
 mod lifecycle;
 mod network;
 mod resuming;

@@ -20,29 +20,21 @@ fn individual() -> Individual {
     "2,20,0.1".parse().unwrap()
 }
 
-fn outcome((data, settings): &(TrainingData, TrialSettings), cutoff: Option<f64>) -> Outcome {
-    run_trial(data, settings, individual(), cutoff, &AtomicBool::new(false)).unwrap()
+fn outcome((data, settings): &(TrainingData, TrialSettings)) -> Outcome {
+    run_trial(data, settings, individual(), &AtomicBool::new(false)).unwrap()
 }
 
 #[test]
 fn fitness_weighs_the_two_accuracies_by_alpha() {
-    let scores = outcome(&demo("recipe = 'paper'\nfitness.alpha = 0.25"), None).scores().unwrap();
+    let scores = outcome(&demo("recipe = 'paper'\nfitness.alpha = 0.25")).scores().unwrap();
     assert!(scores.ac_clean > 0.9 && scores.ac_noise < scores.ac_clean, "{scores:?}");
     assert_eq!(scores.fitness, 0.25 * scores.ac_noise + 0.75 * scores.ac_clean);
 }
 
 #[test]
-fn a_cut_off_stops_a_hopeless_trial_and_leaves_any_other_unchanged() {
-    let demo = demo("");
-    let full = outcome(&demo, None);
-    assert_eq!(outcome(&demo, Some(0.5)), full);
-    assert_eq!(outcome(&demo, Some(0.99)), Outcome::Stopped);
-}
-
-#[test]
 fn the_seed_decides_the_result() {
-    assert_eq!(outcome(&demo("seed = 1"), None), outcome(&demo("seed = 1"), None));
-    assert_ne!(outcome(&demo("seed = 1"), None), outcome(&demo("seed = 2"), None));
+    assert_eq!(outcome(&demo("seed = 1")), outcome(&demo("seed = 1")));
+    assert_ne!(outcome(&demo("seed = 1")), outcome(&demo("seed = 2")));
 }
 
 #[test]
@@ -50,7 +42,7 @@ fn train_gives_the_scores_and_the_model_that_a_search_would() {
     for recipe in ["recipe = 'paper'", "training.refit = 2.0"] {
         let demo = demo(recipe);
         let trained = train(&demo.0, &demo.1, individual()).unwrap();
-        assert_eq!(Outcome::Finished(trained.scores), outcome(&demo, None));
+        assert_eq!(Outcome::Finished(trained.scores), outcome(&demo));
         let model = train_model(&demo.0, &demo.1, individual(), &AtomicBool::new(false)).unwrap();
         assert!(trained.model.to_bytes() == model.to_bytes());
     }
@@ -59,17 +51,14 @@ fn train_gives_the_scores_and_the_model_that_a_search_would() {
 #[test]
 fn a_cancelled_trial_has_no_outcome() {
     let (data, settings) = demo("");
-    assert_eq!(
-        run_trial(&data, &settings, individual(), None, &AtomicBool::new(true)),
-        Err(Cancelled)
-    );
+    assert_eq!(run_trial(&data, &settings, individual(), &AtomicBool::new(true)), Err(Cancelled));
 }
 
 #[test]
 fn weights_that_blow_up_fail_the_trial_with_the_reason() {
     let mut demo = demo("recipe = 'paper'");
     demo.1.training.rate = 1e39;
-    assert!(matches!(outcome(&demo, None), Outcome::Failed(reason) if reason.contains("NaN")));
+    assert!(matches!(outcome(&demo), Outcome::Failed(reason) if reason.contains("NaN")));
 }
 
 #[test]
@@ -79,7 +68,7 @@ fn more_epochs_allocate_no_more() {
         (demo.1.training.pretrain_epochs, demo.1.training.finetune_epochs) =
             (Some(epochs), Some(epochs));
         demo.1.training.member_epochs = Some(epochs);
-        allocation_counter::measure(|| drop(outcome(&demo, None))).count_total
+        allocation_counter::measure(|| drop(outcome(&demo))).count_total
     };
     assert_eq!(allocations(1), allocations(4));
 }

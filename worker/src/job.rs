@@ -2,12 +2,14 @@
 
 use std::sync::atomic::AtomicBool;
 
-use dbso_common::job::{Job, Product};
+use dbso_common::job::{Job, Payload, Product};
 use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Outcome};
 use dbso_data::TrainingData;
 use dbso_proto::Order;
-use dbso_sdae::{Cancelled, TrainError, run_trial, train_model};
+use dbso_sdae::{
+    Cancelled, Member, TrainError, assemble, run_trial, train_member, train_model, validate,
+};
 
 /// `progress` is told the share of a member's training that is done.
 pub fn run(
@@ -15,7 +17,7 @@ pub fn run(
     data: &TrainingData,
     settings: &TrialSettings,
     cancel: &AtomicBool,
-    _progress: &dyn Fn(f64),
+    progress: &dyn Fn(f64),
 ) -> Result<Product, Cancelled> {
     let individual = order.genome.individual;
     // Genes that are possible one by one may still be impossible together.
@@ -26,18 +28,15 @@ pub fn run(
     let made = match &order.job {
         Job::Trial { cutoff } => return trial(data, &settings, individual, *cutoff, cancel),
         Job::Rerun { round } => {
-            return Ok(
-                match run_trial(data, &settings.for_rerun(*round), individual, None, cancel)? {
-                    Outcome::Finished(scores) => {
-                        Product::Validated { scores, predictions: [].into() }
-                    }
-                    other => other.into(),
-                },
-            );
+            validate(data, &settings.for_rerun(*round), individual, cancel).map(|(scores, odds)| {
+                Product::Validated { scores, predictions: odds.to_bytes().into() }
+            })
         }
-        Job::Member { .. } => Err(TrainError::Failed("this detector has no members".into())),
-        Job::Model { .. } => train_model(data, &settings, individual, cancel)
-            .map(|model| Product::Model(model.to_bytes().into())),
+        Job::Member { index } => {
+            train_member(data, &settings, individual, *index, cancel, progress)
+                .map(|member| Product::Member(member.to_bytes().into()))
+        }
+        Job::Model { members } => model(data, &settings, individual, members, cancel),
     };
     match made {
         Ok(product) => Ok(product),
@@ -53,7 +52,7 @@ fn trial(
     cutoff: Option<f64>,
     cancel: &AtomicBool,
 ) -> Result<Product, Cancelled> {
-    let run = |settings: &TrialSettings| run_trial(data, settings, individual, None, cancel);
+    let run = |settings: &TrialSettings| run_trial(data, settings, individual, cancel);
     let Some(cutoff) = cutoff else { return Ok(run(settings)?.into()) };
     let pilot = match run(&settings.for_pilot())? {
         Outcome::Finished(scores) => scores.fitness,
@@ -61,4 +60,22 @@ fn trial(
     };
     let outcome = if pilot < cutoff { Outcome::Stopped } else { run(settings)? };
     Ok(Product::Outcome { outcome, pilot: Some(pilot) })
+}
+
+fn model(
+    data: &TrainingData,
+    settings: &TrialSettings,
+    individual: Individual,
+    members: &[Payload],
+    cancel: &AtomicBool,
+) -> Result<Product, TrainError> {
+    let model = if members.is_empty() {
+        train_model(data, settings, individual, cancel)?
+    } else {
+        let members = members.iter().map(|bytes| Member::from_bytes(bytes));
+        let members: Result<_, _> = members.collect();
+        let members = members.map_err(|error| TrainError::Failed(error.to_string()))?;
+        assemble(data, settings, individual, members, cancel)?
+    };
+    Ok(Product::Model(model.to_bytes().into()))
 }

@@ -3,7 +3,8 @@
 use std::ops::Deref;
 
 use super::{
-    DataSettings, Recipe, Settings, SplitKind, TrainingSettings, TrialSettings, USUAL_HISTORY,
+    DataSettings, Range, Recipe, Settings, SplitKind, TrainingSettings, TrialSettings,
+    USUAL_HISTORY,
 };
 
 /// The settings in force for one table. They can be read, but no longer changed.
@@ -18,7 +19,11 @@ impl Settings {
         has_attacks: bool,
         is_series: impl FnOnce() -> bool,
     ) -> (SplitKind, Self) {
-        let varies = |name| self.search.space.contains_key(name);
+        // Multiples of a setting that is off leave it off.
+        let varies = |name| match self.search.space.get(name) {
+            Some(Range::Multiples { .. }) => name == "training.window",
+            range => range.is_some(),
+        };
         let looks_back = self.training.window > 1 || self.training.history() > 0;
         let by_time =
             !has_attacks || looks_back || varies("training.window") || varies("training.history");
@@ -35,7 +40,9 @@ impl Settings {
             if helps { USUAL_HISTORY } else { 0 }
         });
         let training = TrainingSettings { history: Some(history), ..self.training.clone() };
-        (kind, Self { data, training, ..self.clone() })
+        let search =
+            if has_attacks { self.search.clone() } else { self.search.without_classifier_genes() };
+        (kind, Self { data, training, search, ..self.clone() })
     }
 
     /// Fills in the defaults that depend on the number of training rows.

@@ -13,12 +13,23 @@ const PAPER_SPACE: &[(&str, &str)] =
 /// What the robust recipe varies. Each range must hold the value that `train` uses.
 const ROBUST_SPACE: &[(&str, &str)] = &[
     ("layers", "1..3"),
-    ("nodes", "16..256"),
+    ("nodes", "16..128"),
     ("masking", "0..0.5"),
+    ("training.history", "0.33x..2x"),
+];
+
+/// The same, for what only matters where there are attacks to classify.
+const CLASSIFIER_SPACE: &[(&str, &str)] = &[
+    ("training.rate", "0.3x..3x"),
     ("training.bins", "16..96"),
     ("training.member_rate", "0.2x..2x"),
     ("training.member_epochs", "0.5x..2x"),
 ];
+
+fn ranges(table: &[(&str, &str)]) -> impl Iterator<Item = (String, Range)> {
+    let parsed = |range: &str| range.parse().expect("the default ranges are valid");
+    table.iter().map(move |&(name, range)| (name.to_owned(), parsed(range)))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -77,12 +88,14 @@ impl SearchSettings {
 
     pub fn defaults(recipe: Recipe) -> Self {
         let robust = recipe == Recipe::Robust;
-        let space = if robust { ROBUST_SPACE } else { PAPER_SPACE };
-        let parsed = |range: &str| range.parse().expect("the default ranges are valid");
+        let space = match recipe {
+            Recipe::Robust => ranges(ROBUST_SPACE).chain(ranges(CLASSIFIER_SPACE)).collect(),
+            Recipe::Paper => ranges(PAPER_SPACE).collect(),
+        };
         Self {
             strategy: Strategy::Dbso,
             population: 20,
-            generations: 10,
+            generations: if robust { 5 } else { 10 },
             clusters: 5,
             replace_centre: 0.1,
             one_cluster: 0.8,
@@ -99,8 +112,16 @@ impl SearchSettings {
             max_trials: None,
             time_limit: None,
             max_weights: None,
-            space: space.iter().map(|&(name, range)| (name.to_owned(), parsed(range))).collect(),
+            space,
         }
+    }
+
+    /// The same without the default genes that do nothing for data without attacks.
+    pub(super) fn without_classifier_genes(&self) -> Self {
+        let mut settings = self.clone();
+        let idle: Vec<_> = ranges(CLASSIFIER_SPACE).collect();
+        settings.space.retain(|name, range| !idle.contains(&(name.clone(), range.clone())));
+        settings
     }
 
     /// The number of trials in the whole search, repeats included.

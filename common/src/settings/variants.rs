@@ -57,6 +57,7 @@ impl TrialSettings {
         pilot.training.pretrain_epochs = shortened(self.training.pretrain_epochs());
         pilot.training.finetune_epochs = shortened(self.training.finetune_epochs());
         pilot.training.guard_epochs = shortened(self.training.guard_epochs());
+        pilot.training.member_epochs = shortened(self.training.member_epochs());
         pilot
     }
 

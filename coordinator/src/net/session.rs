@@ -7,7 +7,7 @@ use dbso_common::job::Product;
 use dbso_common::settings::ClusterSettings;
 use dbso_proto::wire::{Empty, FromWorker, Hello, Progress, ToWorker, from_worker, to_worker};
 use dbso_proto::{HEARTBEAT, Incoming, Senseless, one_line};
-use dbso_sdae::Model;
+use dbso_sdae::{Member, Model, Predictions};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{MissedTickBehavior, interval, timeout};
 use tonic::{Code, Status, Streaming};
@@ -159,6 +159,12 @@ fn interpret(message: FromWorker, incoming: &mut Incoming) -> Result<Event, Sens
 fn check_payload(product: &Product) -> Result<(), Senseless> {
     let damaged = match product {
         Product::Model(bytes) if Model::from_bytes(bytes).is_err() => "model is",
+        Product::Member(bytes) if Member::from_bytes(bytes).is_err() => "member is",
+        Product::Validated { predictions, .. }
+            if Predictions::from_bytes(predictions).is_none() =>
+        {
+            "predictions are"
+        }
         _ => return Ok(()),
     };
     Err(Senseless(format!("its {damaged} damaged")))

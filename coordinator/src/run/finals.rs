@@ -99,12 +99,12 @@ impl Finals {
     }
 
     /// The predictions of every rerun that could lead to a member, each with its genome.
-    pub fn predictions(&self) -> (Vec<&Genome>, Vec<Payload>) {
+    pub fn predictions(&self) -> Vec<(&Genome, Payload)> {
         let each = self.contenders().flat_map(|finalist| {
             let results = finalist.results().into_iter().flatten();
             results.map(|(_, predictions)| (&finalist.genome, predictions.clone()))
         });
-        each.unzip()
+        each.collect()
     }
 
     fn contenders(&self) -> impl Iterator<Item = &Finalist> {

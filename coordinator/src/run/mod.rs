@@ -198,14 +198,12 @@ impl Run {
 fn choose_members<'a>(domain: &Domain, winner: &'a Genome, finals: &'a Finals) -> Vec<&'a Genome> {
     let problem = &domain.problem;
     let most = problem.member_count(winner);
-    let (genomes, predictions) = finals.predictions();
-    if most == 0 || genomes.is_empty() {
-        return vec![winner; most];
-    }
-    let chosen = problem.choose_members(winner, &predictions, most);
-    let members: Vec<_> = chosen.into_iter().map(|index| genomes[index]).collect();
+    let reruns = finals.predictions();
+    let chosen = problem.choose_members(winner, &reruns, most);
+    let members: Vec<_> = chosen.into_iter().map(|index| reruns[index].0).collect();
     let fits = |most| problem.ensemble_weights(winner, &members) <= most;
-    if domain.max_weights.is_none_or(fits) { members } else { vec![winner; most] }
+    let is_usable = !members.is_empty() && domain.max_weights.is_none_or(fits);
+    if is_usable { members } else { vec![winner; most] }
 }
 
 fn task(domain: &Domain, id: TaskId, genome: &Genome, job: Job) -> Task {

@@ -189,9 +189,9 @@ impl Problem for StandIn {
         members.iter().map(|member| member.individual.weights(INPUTS)).sum()
     }
 
-    fn choose_members(&self, _: &Genome, predictions: &[Payload], most: usize) -> Vec<usize> {
-        let mut order = Vec::from_iter(0..predictions.len());
-        order.sort_by_key(|&index| &predictions[index]);
+    fn choose_members(&self, _: &Genome, reruns: &[(&Genome, Payload)], most: usize) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..reruns.len());
+        order.sort_by_key(|&index| &reruns[index].1);
         order.into_iter().rev().take(most).collect()
     }
 }

@@ -1,10 +1,12 @@
 //! Puts a detector together from its parts, and calibrates it.
 
+use dbso_network::embedding::Position;
+
 use super::{TrainError, Trainer};
 use crate::calibration::{Calibration, Thresholds};
 use crate::limits::Limits;
 use crate::model::{Description, Model};
-use crate::networks::{BinnedNetwork, Networks};
+use crate::networks::Networks;
 use crate::scorer::Scorer;
 
 impl Trainer<'_> {
@@ -54,22 +56,22 @@ impl Trainer<'_> {
         Thresholds { limits, ..thresholds }
     }
 
-    /// The weights that the final model holds at most.
-    pub fn weights(&self) -> usize {
+    /// The most numbers that the final model's tensors hold, biases included.
+    pub fn weights(&self, positions: &[Position]) -> usize {
         let Self { settings, individual, .. } = *self;
-        let stack = individual.weights(self.units());
-        let (mut weights, mut autoencoder) = (0, stack);
+        let nodes = individual.nodes();
+        let stack = |depth: usize| nodes * (self.units() + (depth - 1) * nodes + depth);
+        let mut weights = 0;
         if self.has_attacks() {
-            let member = || {
-                let BinnedNetwork { embedding, layers } = self.new_member(&self.positions(), 0);
-                embedding.table.len()
-                    + layers.iter().map(|layer| layer.weights.len()).sum::<usize>()
-            };
-            weights += stack + individual.nodes() * self.classes();
-            weights += if settings.members > 0 { settings.members * member() } else { 0 };
-            autoencoder = individual.nodes() * self.units();
+            let head = (nodes + 1) * self.classes();
+            weights += stack(individual.layers()) + head + self.layout.inputs();
+            weights += settings.members * self.member_weights(positions);
         }
-        weights += if settings.guard || settings.members > 0 { autoencoder } else { 0 };
+        if settings.guard || settings.members > 0 {
+            let depth = if self.has_attacks() { 1 } else { individual.layers() };
+            // Each layer has a decoder's biases, and each input a gain.
+            weights += stack(depth) + (depth - 1) * nodes + 2 * self.layout.inputs();
+        }
         weights + if settings.guard { self.density_weights() } else { 0 }
     }
 

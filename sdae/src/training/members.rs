@@ -42,21 +42,36 @@ impl Trainer<'_> {
         numbers.filter_map(position).collect()
     }
 
-    /// A member's layers at their start. The `index` picks their random weights.
-    pub fn new_member(&self, positions: &[Position], index: usize) -> BinnedNetwork {
-        let width = self.individual.nodes().next_multiple_of(LANES);
-        let mut random = stream(self.seed, "member", &[index as u64]);
-        let shapes = [(self.layout.inputs(), self.flags(), width)]
+    pub fn member_weights(&self, positions: &[Position]) -> usize {
+        let layers =
+            self.member_shapes().map(|(inputs, flags, outputs)| (inputs + flags + 1) * outputs);
+        let bins = Embedding::new(positions, self.settings.bins, 1).table.len();
+        bins * self.member_width() + layers.sum::<usize>()
+    }
+
+    fn member_width(&self) -> usize {
+        self.individual.nodes().next_multiple_of(LANES)
+    }
+
+    /// The inputs, flags and outputs of each of a member's layers.
+    fn member_shapes(&self) -> impl Iterator<Item = (usize, usize, usize)> {
+        let width = self.member_width();
+        [(self.layout.inputs(), self.flags(), width)]
             .into_iter()
             .chain(vec![(width, 0, width); self.individual.layers() - 1])
-            .chain([(width, 0, self.classes())]);
+            .chain([(width, 0, self.classes())])
+    }
+
+    /// A member's layers at their start. The `index` picks their random weights.
+    pub fn new_member(&self, positions: &[Position], index: usize) -> BinnedNetwork {
+        let mut random = stream(self.seed, "member", &[index as u64]);
         let layer = |(inputs, flags, outputs)| Layer {
             activation: Activation::Relu,
             ..Layer::new(inputs, flags, outputs, &mut random).without_decoder()
         };
         BinnedNetwork {
-            embedding: Embedding::new(positions, self.settings.bins, width),
-            layers: shapes.map(layer).collect(),
+            embedding: Embedding::new(positions, self.settings.bins, self.member_width()),
+            layers: self.member_shapes().map(layer).collect(),
         }
     }
 

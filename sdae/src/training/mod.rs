@@ -55,8 +55,6 @@ pub struct Trainer<'a> {
     pub settings: &'a TrainingSettings,
     pub individual: Individual,
     pub seed: u64,
-    /// A factor on all epochs.
-    pub effort: f64,
     pub cancel: &'a AtomicBool,
 }
 
@@ -72,7 +70,7 @@ impl<'a> Trainer<'a> {
         let Self { set, seed, cancel, .. } = *self;
         let TrainingSettings { rate, decay, .. } = *self.settings;
         let batch = self.settings.batch.min(rows.len());
-        let steps = ((epochs * (rows.len() / batch)) as f64 * self.effort).ceil() as usize;
+        let steps = epochs * (rows.len() / batch);
         Descent {
             set,
             seed,
@@ -130,7 +128,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// The first layer's inputs.
-    fn units(&self) -> usize {
+    pub fn units(&self) -> usize {
         self.layout.inputs() + self.flags()
     }
 }

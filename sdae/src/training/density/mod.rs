@@ -83,12 +83,16 @@ impl Trainer<'_> {
             0 => (size, 0),
             _ => (
                 2 * size,
-                forecast::groups(size).map(|group| REGRESSORS * group.len() * group.len()).sum(),
+                // Each reading has a bias, and three figures for the energy of its steps.
+                forecast::groups(size)
+                    .map(|group| (REGRESSORS * group.len() + 4) * group.len())
+                    .sum(),
             ),
         };
-        let mixtures =
-            self.mixture_shapes(dimensions).map(|shape| shape.components * (shape.rank + 2));
-        forecast + mixtures.iter().sum::<usize>() * dimensions
+        let mixtures = self
+            .mixture_shapes(dimensions)
+            .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
+        forecast + mixtures.iter().sum::<usize>()
     }
 
     /// Those of the `normal` rows that have no attack in their past, unless that leaves too few.
