@@ -3,10 +3,12 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use dbso_common::atomic_file;
+use dbso_common::settings::Files;
+use dbso_coordinator::run_files;
 use dbso_sdae::Model;
 
 #[derive(clap::Args)]
@@ -47,6 +49,17 @@ impl Overwrite {
         );
         Ok(())
     }
+}
+
+/// Fails if a file of the run folder is one of its tables. The run's own config.toml is meant to be
+/// given to it again, so that is no input here.
+pub fn refuse_tables_in_run(files: &Files) -> anyhow::Result<()> {
+    let tables: Vec<_> = files.train.iter().chain(&files.test).map(PathBuf::as_path).collect();
+    files
+        .out
+        .iter()
+        .flat_map(|out| run_files(out))
+        .try_for_each(|file| refuse_input(&file, &tables))
 }
 
 /// Fails if `out` is one of the `inputs` under any name, or a Parquet part of a folder that is one.

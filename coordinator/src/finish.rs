@@ -17,7 +17,8 @@ use crate::summary::Failure;
 use crate::{Error, Summary};
 
 /// Reads a run's test rows, if it has any. It is called once the model is saved.
-pub type ReadTest = fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError>;
+pub type ReadTest =
+    Box<dyn Fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError> + Send>;
 
 pub struct Finish {
     pub settings: Resolved,

@@ -22,6 +22,7 @@ mod watch;
 
 pub use coordinator::Coordinator;
 pub use error::Error;
+pub use finish::ReadTest;
 pub use folder::{config_path, create_credentials, model_path, run_files};
 pub use reservation::Reservation;
 pub use summary::Summary;

@@ -37,11 +37,12 @@ use dbso_data::table::{Inputs, Lost, Sequence};
 use dbso_data::{DataError, Decoder, Selection};
 use sha2::{Digest, Sha256};
 
-pub use self::verdicts::Summary;
+pub use self::records::Names;
+pub use self::verdicts::{Summary, Verdict, Verdicts};
 
 use self::mute::MuteFile;
 use self::output::Output;
-use self::pipeline::Pipeline;
+use self::pipeline::{Audience, Pipeline};
 use self::records::Records;
 use self::state::State;
 use crate::{InstructionSetError, Model, instruction_set};
@@ -109,6 +110,7 @@ pub struct Detection {
     model: Model,
     options: Options,
     progress: Progress,
+    audience: Audience,
 }
 
 /// Tells another thread how far a [`Detection`] has come, and lets it stop that.
@@ -142,7 +144,19 @@ impl Progress {
 
 impl Detection {
     pub fn new(model: Model, options: Options) -> Self {
-        Self { model, options, progress: Progress::default() }
+        Self { model, options, progress: Progress::default(), audience: Audience::default() }
+    }
+
+    /// Shows `observer` each block of verdicts, on the thread that judged it and so in any order.
+    pub fn observed(mut self, observer: impl Fn(&Verdicts) + Send + Sync + 'static) -> Self {
+        self.audience.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Runs for the observer alone, without the work of writing records.
+    pub fn run_silently(mut self, inputs: impl Into<Inputs>) -> Result<Summary, LiveError> {
+        self.audience.is_silent = true;
+        self.run(inputs, io::sink())
     }
 
     pub fn progress(&self) -> Progress {
@@ -151,7 +165,7 @@ impl Detection {
 
     /// Writes records to `out` for the rows of `inputs`, until those end, `out` fails or it is stopped.
     pub fn run(self, inputs: impl Into<Inputs>, out: impl Write) -> Result<Summary, LiveError> {
-        let Self { model, options, progress } = self;
+        let Self { model, options, progress, audience } = self;
         let set = instruction_set()?;
         let mute = options.mute.as_deref().map(MuteFile::open).transpose()?;
         let sha256 = sha256_of(&model, &options);
@@ -173,6 +187,7 @@ impl Detection {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
         let threads = options.threads.map_or_else(cores, NonZero::get);
         let mut pipeline = Pipeline::new(model, options, decoder, records);
+        pipeline.audience = audience;
         let promises = pipeline.feed(sequence, mute, &state);
         let pipeline = Arc::new(pipeline);
         keep_freed_memory();

@@ -95,10 +95,20 @@ struct Job {
     result: SyncSender<Judged>,
 }
 
+type Observer = Box<dyn Fn(&Verdicts) + Send + Sync>;
+
+/// Who gets the verdicts, beside the output or in its place.
+#[derive(Default)]
+pub(super) struct Audience {
+    pub observer: Option<Observer>,
+    pub is_silent: bool,
+}
+
 pub(super) struct Pipeline {
     pub model: Model,
     pub options: Options,
     pub records: Records,
+    pub audience: Audience,
     decoder: Decoder,
     has_several_files: bool,
     /// `None` once it has no more jobs.
@@ -171,7 +181,15 @@ impl Feed {
 
 impl Pipeline {
     pub fn new(model: Model, options: Options, decoder: Decoder, records: Records) -> Self {
-        Self { model, options, decoder, records, has_several_files: false, feed: Mutex::default() }
+        Self {
+            model,
+            options,
+            decoder,
+            records,
+            audience: Audience::default(),
+            has_several_files: false,
+            feed: Mutex::default(),
+        }
     }
 
     /// Gives it the rows that follow `state`. The promises end when those do.
@@ -246,7 +264,8 @@ impl Pipeline {
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
         let summary = Summary { skipped: (new_rows - places.len()) as u64, ..block.summary() };
         let mut text = Vec::new();
-        if !self.options.incidents {
+        self.audience.observer.iter().for_each(|observer| observer(&block));
+        if !self.options.incidents && !self.audience.is_silent {
             self.records.write(&mut text, &block);
         }
         let verdicts = self.options.incidents.then_some(block);

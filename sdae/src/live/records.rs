@@ -25,9 +25,9 @@ const CSV_COLUMNS: [&str; 9] = [
 const CSV_READINGS: &str = ",reading_1,expected_1,reading_2,expected_2,reading_3,expected_3";
 
 /// A model's columns and attack types. The last type is `unknown`, if there are any.
-pub(super) struct Names<T> {
-    columns: Vec<T>,
-    attack_types: Vec<T>,
+pub struct Names<T> {
+    pub columns: Vec<T>,
+    pub attack_types: Vec<T>,
 }
 
 impl<T> Names<T> {

@@ -7,7 +7,7 @@ use dbso_data::table::{BadRow, Lost, Rows};
 use crate::Assessment;
 
 #[derive(Clone, Copy)]
-pub(super) enum Verdict {
+pub enum Verdict {
     Normal(f32),
     Attack(Assessment),
     /// An alert that a rule covers.
@@ -17,7 +17,7 @@ pub(super) enum Verdict {
 }
 
 /// The rows of a block that count, each with its number in the stream and its verdict.
-pub(super) struct Verdicts {
+pub struct Verdicts {
     pub rows: Rows,
     pub numbers: Vec<u64>,
     pub verdicts: Vec<Verdict>,
@@ -60,6 +60,10 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn rows(&self) -> u64 {
+        self.normal + self.attacks + self.errors + self.muted + self.skipped
+    }
+
     pub(super) fn add(&mut self, more: Self) {
         self.normal += more.normal;
         self.attacks += more.attacks;
@@ -75,7 +79,7 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { normal, attacks, errors, muted, skipped, incidents, lost } = *self;
-        let rows = normal + attacks + errors + muted + skipped;
+        let rows = self.rows();
         write!(f, "{rows} rows: {normal} normal, {attacks} attacks, {errors} errors")?;
         for (count, what) in [(muted, "muted"), (skipped, "skipped")] {
             if count > 0 {

@@ -1,22 +1,14 @@
 //! `dbso search` and `dbso coordinator`, which differ only in a worker of their own.
 
 use std::collections::BTreeMap;
-use std::future::pending;
 use std::path::PathBuf;
-use std::pin::pin;
-use std::time::Duration;
 
-use anyhow::Context;
-use dbso::tables::{prepare, read_test};
+use crate::tables::{prepare, read_test};
 use dbso_common::Settings;
-use dbso_coordinator::{Coordinator, Error, Reservation, Status, run_files};
-use dbso_worker::{Invitation, Worker};
+use dbso_coordinator::{Error, Status};
 use serde::Serialize;
-use tokio::task::spawn_blocking;
-use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
 
-use crate::destination::{Overwrite, refuse_input};
+use crate::destination::{Overwrite, refuse_tables_in_run};
 use crate::options::{TrainingOptions, layer};
 use crate::runtime;
 use crate::{logging, output};
@@ -148,45 +140,19 @@ impl RunOptions {
         ])?;
         let files = &mut settings.files;
         let out = files.out.take().or(files.demo.then(|| DEMO_FOLDER.into()));
-        let out = out.ok_or(Error::NoFolder)?;
-        // A run's own config.toml is meant to be given to it again, so only the tables count.
-        let tables: Vec<_> = files.train.iter().chain(&files.test).map(PathBuf::as_path).collect();
-        run_files(&out).try_for_each(|file| refuse_input(&file, &tables))?;
-        files.out = Some(out);
+        files.out = Some(out.ok_or(Error::NoFolder)?);
+        refuse_tables_in_run(files)?;
         Ok(settings)
     }
 }
 
 fn coordinate(settings: Settings, local_worker: bool, options: &RunOptions) -> anyhow::Result<()> {
-    dbso_sdae::instruction_set()?;
-    let slots = settings.cluster.slots;
+    let search = crate::search::Search { settings, force: options.overwrite.force, local_worker };
+    let progress = |status: &Status| {
+        logging::show_progress(status.trials_done, status.trials_total, status.outlook());
+    };
     let summary = runtime::block_on(async {
-        let mut stop = pin!(runtime::interruption()?);
-        let reservation = Reservation::new(&settings, options.overwrite.force)?;
-        let reading = spawn_blocking(move || prepare(&settings));
-        let prepared = tokio::select! {
-            read = reading => read??,
-            () = &mut stop => return Err(Error::Interrupted.into()),
-        };
-        let coordinator = Coordinator::open(reservation, prepared, read_test).await?;
-        let (ticket, sha256, data) = coordinator.for_local_worker();
-        let worker = async {
-            if local_worker {
-                let name = Some("local".into());
-                let worker = Worker::new(Invitation::Known(ticket), name, slots, Duration::MAX)?;
-                // The coordinator's log already tells all that this worker does.
-                let work = worker.holding(sha256, data).run(pending());
-                work.with_subscriber(NoSubscriber::new()).await?;
-            }
-            pending::<Result<_, dbso_worker::Error>>().await
-        };
-        let progress = |status: &Status| {
-            logging::show_progress(status.trials_done, status.trials_total, status.outlook());
-        };
-        tokio::select! {
-            summary = coordinator.run(stop, progress) => Ok(summary?),
-            failure = worker => failure.context("the local worker failed"),
-        }
+        search.run(prepare, Box::new(read_test), runtime::interruption()?, progress).await
     });
     logging::end_progress();
     output::print(&summary?, options.json)

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use dbso::fetch::{self, Download, NSL_KDD};
+use crate::fetch::{self, Download, NSL_KDD};
 use dbso_common::text::shell_word;
 
 use crate::destination::Overwrite;

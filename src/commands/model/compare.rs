@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use crate::compare::{Comparison, compare};
 use anyhow::Context;
-use dbso::compare::{Comparison, compare};
 use dbso_common::Individual;
 
 use crate::destination::{Kind, Overwrite};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use dbso::tables::prepare;
+use crate::tables::prepare;
 use dbso_common::{Genome, Individual, Scores};
 use dbso_coordinator::{RecordedTrial, config_path, model_path, read_trial, run_files};
 use serde::Serialize;
