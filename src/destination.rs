@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use dbso_common::atomic_file;
 use dbso_common::settings::Files;
-use dbso_coordinator::run_files;
+use dbso_coordinator::{Report, run_files};
 use dbso_sdae::Model;
 
 #[derive(clap::Args)]
@@ -23,6 +23,7 @@ pub struct Overwrite {
 pub enum Kind {
     Model,
     Onnx,
+    Report,
     /// A text file that starts like this.
     Text(&'static str),
 }
@@ -85,6 +86,7 @@ impl Kind {
             Self::Model => Model::load(path).is_ok(),
             // Field 1 is the IR version, and field 2 the producer's name.
             Self::Onnx => matches!(start[..], [0x08, _, 0x12, 4, b'd', b'b', b's', b'o', ..]),
+            Self::Report => start.starts_with(Report::OPENING.as_bytes()),
             Self::Text(opening) => start.starts_with(opening.as_bytes()),
         }
     }
@@ -93,6 +95,7 @@ impl Kind {
         match self {
             Self::Model => "a dbso model",
             Self::Onnx => "an ONNX file from dbso",
+            Self::Report => "a report of dbso",
             Self::Text(_) => "an earlier output of this command",
         }
     }

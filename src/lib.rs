@@ -9,6 +9,7 @@ pub mod fetch;
 mod logging;
 mod options;
 mod output;
+pub mod report;
 pub mod runtime;
 pub mod search;
 pub mod tables;

@@ -3,7 +3,7 @@
 const SERIES_COLOURS = ["#0b6bb5", "#e08a00", "#17794a"];
 const GREY = "#9aa3b0";
 // Left to itself, a log axis labels only the powers of ten.
-const LOG_TICKS = { maxRotation: 0, callback: (value) => String(Number(value.toPrecision(3))) };
+const LOG_TICKS = { maxRotation: 0, autoSkip: false, callback: (value) => (/^[125]e/.test(Number(value.toPrecision(3)).toExponential()) ? String(Number(value.toPrecision(3))) : "") };
 // A browser grows slow beyond this many points.
 const MOST_POINTS = 3000;
 
@@ -12,12 +12,14 @@ Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.plugins.legend.labels.usePointStyle = true;
 Chart.defaults.plugins.legend.labels.boxHeight = 7;
 
-// Draws `series` on the canvas `id`. A point's `note`, if it has one, is its tooltip.
-function plot(id, x, y, series, plugins = {}) {
+// Draws `series` on the canvas `id`. A point's `note`, if it has one, is its tooltip. `painter` may
+// draw more.
+function plot(id, x, y, series, plugins = {}, painter = {}) {
   const axis = ({ text, ...more }) => ({ title: { display: true, text }, ...more });
   const label = ({ raw, dataset }) => raw.note ?? `${dataset.label} at ${raw.x}: ${decimal(raw.y)}`;
   const chart = Chart.getChart(id) ?? new Chart(id, {
     type: "scatter",
+    plugins: [painter],
     options: { scales: { x: axis(x), y: axis(y) }, plugins: { tooltip: { callbacks: { label } }, ...plugins } },
   });
   series.forEach((one, index) => {
@@ -77,13 +79,4 @@ function drawGene(id, { name, low, high, log, listed, precision }, scored, unsco
     { data: dots(scored, x, (trial) => trial.fitness), borderWidth: 0, clip: 6 },
     { data: dots(unscored, x, () => scored[0]?.fitness ?? 0), pointStyle: "crossRot", borderColor: GREY, borderWidth: 1, clip: 6 },
   ], { legend: { display: false } });
-}
-
-function drawNoise(test) {
-  const levels = [{ ...test, level: 0 }, ...test.faults.filter(({ fault }) => fault === "gaussian")];
-  plot("noise", { text: "Variance, Q" }, { text: "Rate", min: 0, max: 1 }, [
-    curve("Accuracy", levels, "level", "accuracy"),
-    curve("False alarms", levels, "level", "false_alarm_rate"),
-    curve("Detection", levels, "level", "detection_rate"),
-  ]);
 }

@@ -20,7 +20,7 @@ function showHeader({ status, summary }) {
     status.error,
   ].filter(Boolean).join(" ");
   const left = status.seconds_left;
-  const figures = Object.entries({
+  showFigures({
     Trials: `${status.trials_done} of ${status.trials_total}`,
     "Best [L, N, V]": best && individual(best),
     T: decimal(best?.fitness),
@@ -33,8 +33,7 @@ function showHeader({ status, summary }) {
     "Test accuracy": percent(test.accuracy),
     "Detection rate": percent(test.detection_rate),
     "False alarms": percent(test.false_alarm_rate),
-  }).filter(([, value]) => value);
-  byId("figures").replaceChildren(...figures.map(([name, value]) => element("div", [element("dt", name), element("dd", value)])));
+  });
 }
 
 function show(snapshot) {
@@ -44,13 +43,11 @@ function show(snapshot) {
   fillWorkers(snapshot);
   document.querySelectorAll(".ended").forEach((section) => { section.hidden = !snapshot.summary; });
   if (snapshot.summary) fillEnd(snapshot.summary);
-  const test = snapshot.summary?.test;
-  document.querySelectorAll(".tested").forEach((section) => { section.hidden = !test; });
-  byId("typed").hidden = !test?.attack_types.length;
-  if (test) {
-    drawNoise(test);
-    fillTest(test);
-  }
+  const { settings, summary, pictures } = snapshot;
+  byId("tested").hidden = !pictures;
+  if (pictures) showDetector(pictures, summary.test);
+  const files = Object.entries(settings).filter(([name]) => name.startsWith("files."));
+  showFacts({ ...Object.fromEntries(files), ...(summary && { "Model's weights": count(summary.weights) }), ...(pictures && modelFacts(pictures)), ...settings });
 }
 
 // It keeps asking after a failure, since a restarted coordinator has the same address and token.

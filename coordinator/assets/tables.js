@@ -4,9 +4,12 @@ const MOST_ROWS = 500;
 // By table id: the heading that it is sorted by, and the direction.
 const sortings = { trials: { title: "T", sign: -1 } };
 
+// For a figure with no rows behind it.
+const DASH = "–";
+
 const byId = (id) => document.getElementById(id);
-const decimal = (value) => (value == null ? "" : value.toFixed(4));
-const percent = (value) => (value == null ? "" : `${(100 * value).toFixed(1)}%`);
+const decimal = (value) => (value == null ? DASH : value.toFixed(4));
+const percent = (value) => (value == null ? DASH : `${(100 * value).toFixed(1)}%`);
 const individual = ({ layers, nodes, masking }) => `[${layers}, ${nodes}, ${masking.toFixed(2)}]`;
 const geneName = (name) => name.replace("training.", "");
 const genome = (one) => [individual(one), ...Object.entries(one.genes ?? {}).map(([name, value]) => `${geneName(name)}=${value}`)].join(" ");
@@ -15,6 +18,12 @@ function element(tag, content, properties = {}) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...[content].flat());
   return made;
+}
+
+// The figures at the top of the page, but for those without a value.
+function showFigures(figures) {
+  const shown = Object.entries(figures).filter(([, value]) => value && value !== DASH);
+  byId("figures").replaceChildren(...shown.map(([name, value]) => element("div", [element("dt", name), element("dd", value)])));
 }
 
 const textColumn = (title, key) => ({ title, key, className: "text", show: (value) => value ?? "" });
@@ -79,24 +88,4 @@ function fillWorkers({ workers, status }) {
     numberColumn("Trials", "trials"),
     numberColumn("Retries", "retries"),
   ], Object.entries(workers).map(([name, worker]) => ({ name, ...worker })));
-}
-
-function fillTest({ confusion, faults, attack_types }) {
-  fillTable("confusion", [textColumn("Label", "label"), numberColumn("Called normal", "passed"), numberColumn("Called attack", "alerts")], [
-    { label: "normal", passed: confusion.true_negatives, alerts: confusion.false_positives },
-    { label: "attack", passed: confusion.false_negatives, alerts: confusion.true_positives },
-  ]);
-  fillTable("faults", [
-    textColumn("Fault", "fault"),
-    numberColumn("Level", "level"),
-    numberColumn("Accuracy", "accuracy", percent),
-    numberColumn("Detection", "detection_rate", percent),
-    numberColumn("False alarms", "false_alarm_rate", percent),
-  ], faults.filter(({ fault }) => fault !== "gaussian"));
-  fillTable("types", [
-    textColumn("Type", "name"),
-    { ...textColumn("Note", "unseen"), show: (unseen) => (unseen ? "not in training" : "") },
-    numberColumn("Rows", "rows"),
-    numberColumn("Detected", "detection_rate", (rate) => [percent(rate), element("meter", "", { value: rate })]),
-  ], attack_types);
 }

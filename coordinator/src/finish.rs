@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dbso_common::{Resolved, Settings};
 use dbso_data::{BestColumn, DataError, Encoder, LabelledRows, TrainingData};
 use dbso_proto::Ticket;
-use dbso_sdae::{Evaluation, Model, evaluate};
+use dbso_sdae::{Evaluation, Model, Pictures, evaluate_with_pictures};
 use tokio::sync::watch;
 use tracing::{info, warn};
 
@@ -63,7 +63,7 @@ impl Finish {
         let mut summary = self.summary(delivery, driver);
         // The summary is written whatever the test file holds, so that it never describes an
         // earlier model.
-        let tested = self.test(&model).map(|test| summary.test = test);
+        let tested = self.test(&model).map(|test| (summary.test, summary.pictures) = test.unzip());
         let json = serde_json::to_string_pretty(&summary).expect("a summary fits in JSON");
         self.folder.write(folder::SUMMARY, json + "\n")?;
         tested.map_err(|error| Error::Test(error.to_string()))?;
@@ -101,14 +101,18 @@ impl Finish {
             simulated: self.settings.files.demo,
             best_column: self.best_column.clone(),
             test: None,
+            pictures: None,
             folder: self.folder.path.clone(),
         }
     }
 
-    fn test(&self, model: &[u8]) -> Result<Option<Evaluation>, Box<dyn std::error::Error>> {
+    fn test(
+        &self,
+        model: &[u8],
+    ) -> Result<Option<(Evaluation, Pictures)>, Box<dyn std::error::Error>> {
         let Some(rows) = (self.read_test)(&self.settings, &self.data.encoder)? else {
             return Ok(None);
         };
-        Ok(Some(evaluate(&Model::from_bytes(model)?, &rows)?))
+        Ok(Some(evaluate_with_pictures(&Model::from_bytes(model)?, &rows)?))
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dbso_common::Genome;
 use dbso_common::text::quoted;
 use dbso_data::BestColumn;
-use dbso_sdae::Evaluation;
+use dbso_sdae::{Evaluation, Pictures};
 use serde::Serialize;
 
 use crate::folder;
@@ -39,6 +39,8 @@ pub struct Summary {
     pub simulated: bool,
     pub best_column: Option<BestColumn>,
     pub test: Option<Evaluation>,
+    #[serde(skip)]
+    pub pictures: Option<Pictures>,
     #[serde(skip)]
     pub folder: PathBuf,
 }

@@ -69,14 +69,18 @@ class Model:
         false_alarms: float | None = None,
         where: Mapping[str, Any] | None = None,
         rename: Mapping[str, str] | None = None,
+        report: str | PathLike[str] | None = None,
+        force: bool = False,
     ) -> Any:
         """A frame of the same kind as `rows`, with the verdict, score and reasons of each row.
 
         `false_alarms` moves the threshold, `where` picks rows by the values of columns, and
         `rename` maps columns to the model's names for them. Each call is a stream of its own.
+        `report` names an HTML page to write.
         """
         settings = changes(where=where, rename=rename)
-        verdicts = self._at(false_alarms).detect(_frames.source(rows), settings)
+        page = None if report is None else (report, force)
+        verdicts = self._at(false_alarms).detect(_frames.source(rows), settings, page)
         return _frames.aligned(rows, pa.table(verdicts))
 
     def evaluate(
@@ -92,6 +96,8 @@ class Model:
         keep: Any = None,
         where: Mapping[str, Any] | None = None,
         rename: Mapping[str, str] | None = None,
+        report: str | PathLike[str] | None = None,
+        force: bool = False,
     ) -> Evaluation:
         """Scores labelled rows, as they are and under faults, as `dbso evaluate` does."""
         settings = changes(
@@ -104,7 +110,8 @@ class Model:
             where=where,
             rename=rename,
         )
-        figures, text = self._at(false_alarms).evaluate(_frames.source(rows), settings)
+        page = None if report is None else (report, force)
+        figures, text = self._at(false_alarms).evaluate(_frames.source(rows), settings, page)
         return Evaluation(json.loads(figures), text)
 
     def calibrate(

@@ -5,8 +5,10 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use dbso::destination::{Kind, Overwrite};
+use dbso::report::Page;
 use dbso_coordinator::model_path;
 use dbso_data::{Selection, read_for_testing, read_labelled};
+use dbso_sdae::Recording;
 use dbso_sdae::live::{Detection, Options};
 use pyo3::prelude::*;
 
@@ -15,6 +17,14 @@ use crate::verdicts::{self, Part};
 use crate::{settings, task};
 
 const FRAME: &str = "the frame";
+
+/// The path of a report, and whether that may replace a file of another kind.
+type Destination = (PathBuf, bool);
+
+fn page<'a>((path, force): &'a Destination, rows: &'a [PathBuf; 1]) -> anyhow::Result<Page<'a>> {
+    Overwrite { force: *force }.check(path, Kind::Report, &[&rows[0]])?;
+    Ok(Page { path, model: "A model in Python".as_ref(), rows })
+}
 
 #[pyclass(frozen, module = "dbso._native")]
 pub struct Model(pub Arc<dbso_sdae::Model>);
@@ -85,11 +95,21 @@ impl Model {
         Ok(Self(model.into()))
     }
 
-    fn detect(&self, py: Python<'_>, table: Table, changes: String) -> PyResult<Frame> {
+    fn detect(
+        &self,
+        py: Python<'_>,
+        table: Table,
+        changes: String,
+        report: Option<Destination>,
+    ) -> PyResult<Frame> {
         let model = self.0.clone();
         task::run(py, move |stop| {
             let data = settings(&changes)?.data;
             let selection = Selection::new(&data.r#where, &data.rename)?;
+            let name = [table.name()];
+            let page = report.as_ref().map(|to| page(to, &name)).transpose()?;
+            let recording = page.as_ref().map(|_| Recording::new(&model));
+            let recorder = recording.clone();
             let input = table.open(FRAME, stop.clone())?;
             let detection =
                 Detection::new((*model).clone(), Options { selection, ..Options::default() });
@@ -101,11 +121,15 @@ impl Model {
                 if stop.load(Ordering::Relaxed) {
                     progress.stop();
                 }
+                recorder.iter().for_each(|recorder| recorder.add(block));
                 let part = Part::of(block);
                 collected.lock().expect("a push does not panic").push(part);
             });
             let summary = detection.run_silently(input)?;
             anyhow::ensure!(!is_stopped.load(Ordering::Relaxed), "interrupted");
+            if let Some((page, recording)) = page.zip(recording) {
+                page.write(&recording.pictures(&model)?, None)?;
+            }
             if summary.errors > 0 {
                 tracing::warn!("{summary}; the column `error` gives the causes");
             }
@@ -120,12 +144,15 @@ impl Model {
         py: Python<'_>,
         table: Table,
         changes: String,
+        report: Option<Destination>,
     ) -> PyResult<(String, String)> {
         let model = self.0.clone();
         task::run(py, move |stop| {
             let data = settings(&changes)?.data;
+            let name = [table.name()];
+            let page = report.as_ref().map(|to| page(to, &name)).transpose()?;
             let rows = read_for_testing(table.open(FRAME, stop)?, model.encoder(), &data)?;
-            let evaluation = dbso_sdae::evaluate(&model, &rows)?;
+            let evaluation = dbso::report::evaluate(&model, &rows, page)?;
             Ok((serde_json::to_string(&evaluation)?, evaluation.to_string()))
         })
     }

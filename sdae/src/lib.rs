@@ -53,8 +53,9 @@ pub use detector::{Assessment, Detector, Reading, Source};
 pub use ensemble::{Member, Predictions, assemble, choose_members, train_member, validate};
 pub use estimates::{Estimate, Estimates};
 pub use evaluation::{
-    Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, TypeFigures,
-    evaluate, percent,
+    Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, Interval, Intervals,
+    OperatingPoint, Pictures, Recording, TypeConfusion, TypeFigures, evaluate,
+    evaluate_with_pictures, percent,
 };
 pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 pub use metrics::{Confusion, Rates};

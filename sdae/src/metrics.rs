@@ -38,9 +38,16 @@ impl Confusion {
         }
     }
 
+    pub fn precision(&self) -> Option<f64> {
+        ratio(self.true_positives, self.true_positives + self.false_positives)
+    }
+
+    /// `None` without attacks.
     pub fn f1(&self) -> Option<f64> {
         let hits = 2 * self.true_positives;
-        ratio(hits, hits + self.false_positives + self.false_negatives)
+        self.rates()
+            .detection_rate
+            .and(ratio(hits, hits + self.false_positives + self.false_negatives))
     }
 }
 
@@ -103,19 +110,13 @@ impl AlertCounts {
     }
 }
 
-/// The chance that an attack outscores a normal row, with ties as half.
-pub(crate) fn roc_auc(classes: &[u16], scores: &[f32]) -> Option<f64> {
-    let labelled = scores.iter().zip(classes).filter(|(_, class)| **class != UNLABELLED);
-    let mut rows: Vec<_> = labelled.map(|(&score, &class)| (score, class > 0)).collect();
-    rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut normal, mut attacks, mut half_wins) = (0, 0, 0);
-    for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-        let here = tied.iter().filter(|(_, attack)| *attack).count() as u64;
-        let normal_here = tied.len() as u64 - here;
-        half_wins += here * (2 * normal + normal_here);
-        (normal, attacks) = (normal + normal_here, attacks + here);
-    }
-    ratio(half_wins, 2 * normal * attacks)
+/// Wilson's 95% interval for a `rate` that was seen on this many independent `rows`.
+pub(crate) fn wilson(rate: f64, rows: f64) -> [f64; 2] {
+    // The standard errors on each side.
+    const Z_95: f64 = 1.96;
+    let slack = Z_95 * Z_95 / rows;
+    let reach = (slack * rate * (1.0 - rate) + slack * slack / 4.0).sqrt();
+    [-reach, reach].map(|reach| ((rate + slack / 2.0 + reach) / (1.0 + slack)).clamp(0.0, 1.0))
 }
 
 #[cfg(test)]
@@ -134,12 +135,12 @@ mod tests {
             false_alarm_rate: Some(0.25),
         };
         assert_eq!((confusion.rows(), confusion.rates()), (7, rates));
-        assert_eq!(confusion.f1(), Some(4.0 / 6.0));
+        assert_eq!([confusion.f1(), confusion.precision()], [Some(2.0 / 3.0); 2]);
     }
 
     #[test]
-    fn the_area_under_the_curve_counts_a_tie_as_half() {
-        assert_eq!(roc_auc(&CLASSES, &SCORES), Some((2.5 + 3.0 + 4.0) / 12.0));
-        assert_eq!(roc_auc(&CLASSES[..4], &SCORES[..4]), None);
+    fn without_attacks_there_is_no_f1_and_without_alerts_no_precision() {
+        assert_eq!(AlertCounts::of(&CLASSES[..4], &SCORES, 3.0).confusion().f1(), None);
+        assert_eq!(AlertCounts::of(&CLASSES, &SCORES, 10.0).confusion().precision(), None);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use crate::model::plant;
 use crate::support::Folder;
 
 const MARKUP: &str = "</script><img src=x onerror=document.title=1>\u{202e}";
@@ -35,9 +36,7 @@ fn rendered(site: &Folder, address: &str) -> String {
     assert!(!browser.log.contains("CONSOLE"), "{}", browser.log);
     let page = browser.out.split("<script").next().unwrap().to_owned();
     assert!(
-        page.contains("<title>dbso search</title>")
-            && !page.contains("<img")
-            && !page.contains('\u{202e}'),
+        page.contains("<title>dbso ") && !page.contains("<img") && !page.contains('\u{202e}'),
         "{page}"
     );
     page
@@ -89,4 +88,24 @@ fn the_live_page_and_the_report_show_the_run_and_keep_names_as_text() {
         assert!(report.contains(text), "no {text} in {report}");
     }
     assert!(!report.contains("hidden=\"\""));
+    for text in ["ROC curve", "What each type was called", "training.rate", "Model's size"] {
+        assert!(report.contains(text), "no {text} in {report}");
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_reports_of_a_plant_draw_its_sensors() {
+    let site = plant::trained("");
+    std::os::unix::fs::symlink("m", site.path("<img>")).unwrap();
+    for command in ["detect", "evaluate --assume-normal"] {
+        site.run(&format!("{command} <img> later.csv --report page.html")).succeeded();
+        let page = rendered(&site, &format!("file://{}", site.path("page.html").display()));
+        for text in
+            ["&lt;img&gt; on later.csv", "id=\"timeline\"", "id=\"heat\"", "id=\"sensor-3\""]
+        {
+            assert!(page.contains(text), "no {text} in {page}");
+        }
+        assert!(!page.contains("ROC curve"), "there are no attacks");
+    }
 }

@@ -2,4 +2,5 @@
 
 mod browser;
 mod endpoints;
+mod reports;
 mod status;

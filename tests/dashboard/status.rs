@@ -50,6 +50,15 @@ fn over_several_seeds_it_gives_the_mean_and_spread() {
         );
     }
     assert!(site.start("status s1 s2").succeeds().out.contains("mean      sd"));
+
+    site.search("--demo --seed 1 --out other --set training.rate=0.02").succeeds();
+    let mixed = status(&site, "s1 other s2 s1");
+    assert_eq!(mixed["figures"], serde_json::json!({}));
+    assert_eq!(&mixed["groups"][0]["figures"], figures);
+    assert_eq!(mixed["groups"][1]["settings"]["training.rate"], 0.02);
+    let shown = site.start("status s1 other").succeeds().out;
+    assert!(shown.contains("other\n  ") && shown.contains("training.rate = 0.02"), "{shown}");
+    assert!(!shown.contains("mean") && !shown.contains("training.batch"), "{shown}");
 }
 
 #[test]

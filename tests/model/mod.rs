@@ -2,7 +2,7 @@
 
 mod evaluating;
 mod exporting;
-mod plant;
+pub mod plant;
 mod public_data;
 mod training;
 mod trials;

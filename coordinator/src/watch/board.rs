@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
+use dbso_common::settings::flatten;
 use dbso_common::space::Axis;
 use dbso_common::{Genome, Outcome, Scores, Settings, Space};
+use dbso_sdae::Pictures;
 use serde::Serialize;
 
 use super::Status;
@@ -29,6 +31,8 @@ impl Board {
             trials: Vec::new(),
             workers: BTreeMap::new(),
             summary: None,
+            pictures: None,
+            settings: shown_settings(settings),
             last_tick: Instant::now(),
         })))
     }
@@ -45,6 +49,13 @@ impl Board {
     }
 }
 
+/// Those of the cluster are left out, since a report is passed around and they name machines.
+fn shown_settings(settings: &Settings) -> BTreeMap<String, toml::Value> {
+    let mut shown = flatten(&toml::Table::try_from(settings).unwrap_or_default());
+    shown.retain(|name, _| !name.starts_with("cluster."));
+    shown
+}
+
 #[derive(Clone, Serialize)]
 pub struct Snapshot {
     pub status: Status,
@@ -54,6 +65,9 @@ pub struct Snapshot {
     pub workers: BTreeMap<String, WorkerRow>,
     /// The content of `summary.json`, once there is one.
     pub summary: Option<Summary>,
+    /// Of the final model on the test rows.
+    pub pictures: Option<Pictures>,
+    pub settings: BTreeMap<String, toml::Value>,
     /// When the driver last showed that it is not stuck.
     #[serde(skip)]
     pub last_tick: Instant,

@@ -53,6 +53,7 @@ impl Publisher {
             Ok(summary) => {
                 board.status.test = summary.test_rates();
                 board.status.best = Some(summary.standings.winner.clone());
+                board.pictures = summary.pictures.clone();
                 board.summary = Some(summary.clone());
                 board.status.end(State::Finished);
             }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::wilson;
+
 /// A false-alarm budget that cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BudgetError {
@@ -27,8 +29,6 @@ pub struct Quantiles {
 
 /// The threshold aims this many standard errors below the budget.
 const MARGIN: f64 = 0.5;
-/// The standard errors on each side of a 95% interval.
-const Z_95: f64 = 1.96;
 
 /// The ranks that are kept, counted from the highest score: each at first, then one in every 0.2%.
 fn ranks(rows: u64) -> impl Iterator<Item = u64> {
@@ -69,9 +69,7 @@ impl Quantiles {
 
     /// Wilson's 95% interval for the false-alarm rate that the threshold for `budget` will have.
     pub fn interval(&self, budget: f64) -> [f64; 2] {
-        let (rate, slack) = (self.aim(budget), Z_95 * Z_95 / self.independent() as f64);
-        let reach = (slack * rate * (1.0 - rate) + slack * slack / 4.0).sqrt();
-        [-reach, reach].map(|reach| (rate + slack / 2.0 + reach) / (1.0 + slack))
+        wilson(self.aim(budget), self.independent() as f64)
     }
 
     pub fn independent(&self) -> u64 {

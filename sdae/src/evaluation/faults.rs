@@ -42,7 +42,7 @@ impl Fault {
 
 /// A model and the labelled rows that it is tried on.
 pub struct Bench<'a> {
-    set: InstructionSet,
+    pub(super) set: InstructionSet,
     pub model: &'a Model,
     pub rows: &'a LabelledRows,
     scaled: Cells,

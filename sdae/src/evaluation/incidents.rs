@@ -70,6 +70,10 @@ impl IncidentFigures {
         }
     }
 
+    pub(super) fn looks_shuffled(&self) -> bool {
+        self.attack_rows < LEAST_MEAN_ROWS * self.attacks
+    }
+
     fn count(&mut self, grounds: &Grounds) {
         if grounds.evidence.is_open {
             self.incidents += 1;
@@ -81,7 +85,7 @@ impl IncidentFigures {
 /// Nothing for a shuffled file.
 impl fmt::Display for IncidentFigures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.attack_rows < LEAST_MEAN_ROWS * self.attacks {
+        if self.looks_shuffled() {
             return Ok(());
         }
         writeln!(f)?;

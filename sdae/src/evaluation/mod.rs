@@ -2,18 +2,32 @@
 
 mod faults;
 mod incidents;
+mod intervals;
+mod pictures;
+mod ranking;
+mod recording;
 mod text;
+mod timeline;
+mod types;
 
 use dbso_data::{LabelledRows, UNLABELLED};
 use serde::{Deserialize, Serialize};
 
 pub use faults::{Bench, Fault};
 pub use incidents::IncidentFigures;
+pub use intervals::{Interval, Intervals};
+pub use pictures::Pictures;
+pub use ranking::OperatingPoint;
+pub use recording::Recording;
 pub use text::percent;
+pub use types::TypeConfusion;
 
+use self::intervals::Stretches;
+use self::pictures::Scored;
+use self::ranking::Ranking;
 use crate::Model;
 use crate::evidence::Weights;
-use crate::metrics::{AlertCounts, Confusion, Count, Rates, roc_auc};
+use crate::metrics::{AlertCounts, Confusion, Count, Rates};
 use dbso_network::kernels::InstructionSetError;
 
 /// The faults that [`evaluate`] tries, and their levels.
@@ -42,7 +56,14 @@ pub struct Evaluation {
     #[serde(flatten)]
     pub rates: Rates,
     pub f1: Option<f64>,
+    pub precision: Option<f64>,
     pub roc_auc: Option<f64>,
+    pub average_precision: Option<f64>,
+    /// At 0.1% and at 1% false alarms.
+    #[serde(default)]
+    pub detection_at: Vec<OperatingPoint>,
+    #[serde(default)]
+    pub intervals: Intervals,
     /// On attack types that training lacked; `None` if there are none, or no types.
     pub unseen_detection_rate: Option<f64>,
     pub confusion: Confusion,
@@ -55,6 +76,9 @@ pub struct Evaluation {
     pub incidents: IncidentFigures,
     /// Most rows first.
     pub attack_types: Vec<TypeFigures>,
+    pub type_confusion: Option<TypeConfusion>,
+    /// Over the attack types that both training and this file had.
+    pub macro_f1: Option<f64>,
     pub faults: Vec<FaultFigures>,
 }
 
@@ -63,6 +87,7 @@ pub struct TypeFigures {
     pub name: String,
     pub rows: u64,
     pub detection_rate: f64,
+    pub interval: Interval,
     /// The training data had attack types, but not this one.
     pub unseen: bool,
 }
@@ -83,12 +108,39 @@ pub fn evaluate(model: &Model, rows: &LabelledRows) -> Result<Evaluation, Evalua
     Ok(Bench::new(model, rows)?.evaluate(&SWEEP))
 }
 
+/// The same, with what a report draws.
+pub fn evaluate_with_pictures(
+    model: &Model,
+    rows: &LabelledRows,
+) -> Result<(Evaluation, Pictures), EvaluationError> {
+    let bench = Bench::new(model, rows)?;
+    let evaluation = bench.evaluate(&SWEEP);
+    let scored = Scored {
+        cells: &rows.cells,
+        scores: &bench.clean_scores(),
+        classes: &rows.classes,
+        number: &|index| index as u64 + 1,
+        in_time_order: is_in_time_order(model, &evaluation.incidents),
+    };
+    Ok((evaluation, Pictures::of(bench.set, model, &scored)))
+}
+
+fn is_in_time_order(model: &Model, incidents: &IncidentFigures) -> bool {
+    model.history() > 0 || model.window() > 1 || !incidents.looks_shuffled()
+}
+
 impl Bench<'_> {
     pub fn evaluate(&self, sweep: &[(Fault, &[f64])]) -> Evaluation {
         let (model, rows, scores) = (self.model, self.rows, self.clean_scores());
         let tally = AlertCounts::of(&rows.classes, &scores, model.threshold());
         let confusion = tally.confusion();
         let rates = confusion.rates();
+        let incidents =
+            IncidentFigures::of(&rows.classes, &scores, model.threshold(), &Weights::of(model));
+        let in_time_order = is_in_time_order(model, &incidents);
+        let stretches = Stretches::of(&rows.classes, &scores, model.threshold(), in_time_order);
+        let ranking = Ranking::of(&rows.classes, &scores);
+        let type_confusion = TypeConfusion::of(self.set, model, rows);
 
         let known = model.attack_types();
         let is_unseen = |name: &String| !known.is_empty() && !known.contains(name);
@@ -97,12 +149,14 @@ impl Bench<'_> {
         let unseen: Count =
             types().filter(|(name, _)| is_unseen(name)).map(|(_, count)| count).sum();
         let mut attack_types: Vec<_> = types()
-            .filter_map(|(name, count)| {
+            .enumerate()
+            .filter_map(|(index, (name, count))| {
                 let (rows, detection_rate) = (count.rows, count.rate()?);
                 Some(TypeFigures {
                     name: name.clone(),
                     rows,
                     detection_rate,
+                    interval: stretches.of_type(index),
                     unseen: is_unseen(name),
                 })
             })
@@ -123,19 +177,20 @@ impl Bench<'_> {
             unlabelled: rows.classes.iter().filter(|&&class| class == UNLABELLED).count() as u64,
             rates,
             f1: confusion.f1(),
-            roc_auc: roc_auc(&rows.classes, &scores),
+            precision: confusion.precision(),
+            roc_auc: ranking.roc_auc(),
+            average_precision: ranking.average_precision(),
+            detection_at: [1000, 100].map(|one_in| ranking.operating_point(one_in)).into(),
+            intervals: stretches.intervals(),
             unseen_detection_rate: unseen.rate(),
             confusion,
             false_alarms: model.false_alarms(),
             threshold: model.threshold(),
             window: model.window(),
-            incidents: IncidentFigures::of(
-                &rows.classes,
-                &scores,
-                model.threshold(),
-                &Weights::of(model),
-            ),
+            incidents,
             attack_types,
+            macro_f1: type_confusion.as_ref().and_then(TypeConfusion::macro_f1),
+            type_confusion,
             faults: faults.collect(),
         }
     }

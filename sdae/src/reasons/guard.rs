@@ -3,15 +3,13 @@
 use dbso_data::Values;
 use dbso_network::mixture::Deviation;
 
-use crate::guard::{Densities, Measure};
+use crate::guard::{Densities, Guarding, Measure};
 use crate::limits::Breach;
 use crate::scorer::Scorer;
 use crate::{Assessment, Model, Reading};
 
 /// Fills in the reasons of the `alert` in one `lane` of the panel that `scorer` just scored.
-///
-/// Each of the guard's terms is shared out among the columns in proportion to their part in it. A
-/// column beyond a limit comes first.
+/// A column beyond a limit comes first.
 pub fn guard_reasons(
     model: &Model,
     scorer: &Scorer,
@@ -20,6 +18,57 @@ pub fn guard_reasons(
     alert: &mut Assessment,
 ) {
     let Some(guard) = &scorer.guard else { return };
+    let (mut blame, deviations) = blame(model, guard, lane);
+    if let Some(Breach::Column(column)) = breach {
+        blame[column as usize] = f32::INFINITY;
+    }
+    for place in 0..alert.columns.len() {
+        let first_highest =
+            |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
+        let (column, part) = blame.iter().copied().enumerate().fold((0, 0.0), first_highest);
+        if part > 0.0 {
+            blame[column] = 0.0;
+            alert.columns[place] = Some(column as u32);
+            alert.readings[place] = guard
+                .densities
+                .as_ref()
+                .and_then(|densities| reading(model, densities, &deviations, column, lane));
+        }
+    }
+}
+
+/// One column's part in what the guard makes of a row.
+pub struct Contribution {
+    pub share: f32,
+    /// For a number of a series.
+    pub expected: Option<f32>,
+}
+
+/// The same for every column of any row; nothing if the model has no guard. A column beyond a limit
+/// counts for as much as all columns together.
+pub fn contributions(
+    model: &Model,
+    scorer: &Scorer,
+    lane: usize,
+    breach: Option<Breach>,
+) -> Vec<Contribution> {
+    let Some(guard) = &scorer.guard else { return Vec::new() };
+    let (mut blame, deviations) = blame(model, guard, lane);
+    if let Some(Breach::Column(column)) = breach {
+        blame[column as usize] += blame.iter().sum::<f32>();
+    }
+    let total = blame.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    let reading = |column| reading(model, guard.densities.as_ref()?, &deviations, column, lane);
+    let contribution = |(column, part): (usize, f32)| Contribution {
+        share: part / total,
+        expected: reading(column).map(|reading| reading.expected),
+    };
+    blame.into_iter().enumerate().map(contribution).collect()
+}
+
+/// Shares out each of the guard's terms among the columns, in proportion to their part in it. It
+/// also gives the deviations under the last mixture.
+fn blame(model: &Model, guard: &Guarding, lane: usize) -> (Vec<f32>, Vec<Deviation>) {
     let fields = model.layout.fields();
     let residual = |inputs: &std::ops::Range<usize>| {
         guard.decoded[0][inputs.clone()].iter().map(|strip| strip.0[lane]).sum()
@@ -57,22 +106,7 @@ pub fn guard_reasons(
             share_out(&mut deviations.iter().map(|deviation| deviation.weight));
         }
     }
-    if let Some(Breach::Column(column)) = breach {
-        blame[column as usize] = f32::INFINITY;
-    }
-    for place in 0..alert.columns.len() {
-        let first_highest =
-            |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
-        let (column, part) = blame.iter().copied().enumerate().fold((0, 0.0), first_highest);
-        if part > 0.0 {
-            blame[column] = 0.0;
-            alert.columns[place] = Some(column as u32);
-            alert.readings[place] = guard
-                .densities
-                .as_ref()
-                .and_then(|densities| reading(model, densities, &deviations, column, lane));
-        }
-    }
+    (blame, deviations)
 }
 
 /// What a number of a series read, and what it would have had to read to fit in: with the other

@@ -4,4 +4,4 @@ mod classifier;
 mod guard;
 
 pub use classifier::ClassifierReasons;
-pub use guard::guard_reasons;
+pub use guard::{Contribution, contributions, guard_reasons};

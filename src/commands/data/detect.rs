@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use dbso_data::table::{Inputs, Lost};
+use dbso_sdae::Recording;
 use dbso_sdae::live::{self, Detection, LiveError, Progress, Summary};
 
-use crate::destination::refuse_input;
+use crate::destination::{Kind, Overwrite, refuse_input};
 use crate::options::{ModelOptions, RowOptions};
+use crate::report::Page;
 use crate::runtime;
 
 /// Some rows got the verdict `error`.
@@ -68,6 +70,11 @@ pub struct Detect {
     /// Input columns to copy into the output, such as a time or an address
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     carry: Vec<String>,
+    /// At the end, write a page with the score over time and the columns behind it
+    #[arg(long, value_name = "FILE.html", conflicts_with = "follow")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    overwrite: Overwrite,
     /// Threads that score rows [default: one for each usable core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -94,6 +101,15 @@ impl Detect {
             );
             refuse_input(state, &read)?;
         }
+        if let Some(page) = &self.report {
+            let read =
+                self.files.iter().chain(&self.mute).chain(&self.state).chain([&self.model.model]);
+            self.overwrite.check(
+                page,
+                Kind::Report,
+                &Vec::from_iter(read.map(PathBuf::as_path)),
+            )?;
+        }
         let options = live::Options {
             format: match self.format {
                 Format::Csv => live::Format::Csv,
@@ -108,11 +124,19 @@ impl Detect {
             by: self.by,
             mute: self.mute,
             state: self.state,
-            model_file: Some(self.model.model),
+            model_file: Some(self.model.model.clone()),
         };
-        let detection = Detection::new(model, options);
+        let mut detection = Detection::new(model.clone(), options);
+        let recording = self.report.as_ref().map(|_| Recording::new(&model));
+        if let Some(recording) = recording.clone() {
+            detection = detection.observed(move |block| recording.add(block));
+        }
         let progress = detection.progress();
         let end = until_signal(&progress, || detection.run(inputs, io::stdout()))?;
+        if let Some((path, recording)) = self.report.as_ref().zip(recording) {
+            let page = Page { path, model: &self.model.model, rows: &self.files };
+            page.write(&recording.pictures(&model)?, None)?;
+        }
         let summary = progress.summary();
         let has_lost = summary.lost != Lost::default();
         if summary.errors > 0 || has_lost {

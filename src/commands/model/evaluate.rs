@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use crate::destination::{Kind, Overwrite};
 use crate::options::{LabelOptions, ModelOptions};
 use crate::output;
+use crate::report::{self, Page};
 
 /// Score a model on a labelled file, clean and under noise, missing cells and jitter
 #[derive(clap::Args)]
@@ -20,6 +22,11 @@ pub struct Args {
     /// Print the figures as JSON
     #[arg(long)]
     json: bool,
+    /// Also write a page with curves and, for rows in time order, the score over time
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     labels: LabelOptions,
     /// A feature that is a real signal although it looks like a leak (repeatable)
@@ -28,9 +35,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    if let Some(page) = &args.report {
+        args.overwrite.check(page, Kind::Report, &[&args.model.model, &args.file])?;
+    }
     let model = args.model.load()?;
     let rows = args.labels.read_for_testing(&args.file, model.encoder(), &args.keep)?;
-    let evaluation = dbso_sdae::evaluate(&model, &rows)
+    let report = args.report.as_deref().map(|path| Page {
+        path,
+        model: &args.model.model,
+        rows: std::slice::from_ref(&args.file),
+    });
+    let evaluation = report::evaluate(&model, &rows, report)
         .with_context(|| format!("cannot evaluate {}", args.file.display()))?;
     output::print(&evaluation, args.json)
 }
