@@ -82,11 +82,11 @@ fn normal_only_data_validates_on_blocks_spread_over_the_file_and_calibrates_on_i
 fn a_plant_with_only_switches_has_rows_on_every_side() {
     let line = |row: usize| {
         let (motion, light) = (row * 7 % 11 < 4, row * 5 % 13 < 6);
-        let label = if row % 3 == 0 { "attack" } else { "normal" };
+        let label = if row.is_multiple_of(3) { "attack" } else { "normal" };
         format!("{},{},{label}", u8::from(motion), if light { "on" } else { "off" })
     };
     for options in ["", "data.split = 'time'"] {
-        let data = try_train(&table("motion,light,label", 20_000, line), options).unwrap();
+        let data = try_train(table("motion,light,label", 20_000, line), options).unwrap();
         assert!(sides(&data.split)[..3].iter().all(|rows| rows.len() > 500), "{options}");
     }
 }
