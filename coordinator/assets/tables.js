@@ -60,7 +60,7 @@ const SCORE_COLUMNS = [
 function fillEnd({ front, finalists, baseline }) {
   const columns = [numberColumn("Trial", "trial", (trial) => String(trial ?? "")), textColumn("Individual", "name"), ...SCORE_COLUMNS];
   const named = (one) => ({ ...one, name: genome(one) + (baseline && genome(one) === genome(baseline) ? " (baseline)" : "") });
-  fillTable("front", columns, front.map(named));
+  fillTable("front", columns, front.map((one) => ({ ...one, name: individual(one) })));
   const apart = baseline && finalists.every((one) => genome(one) !== genome(baseline));
   fillTable("finalists", columns, [...finalists, ...(apart ? [baseline] : [])].map(named));
 }

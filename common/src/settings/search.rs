@@ -13,7 +13,7 @@ const PAPER_SPACE: &[(&str, &str)] =
 /// What the robust recipe varies. Each range must hold the value that `train` uses.
 const ROBUST_SPACE: &[(&str, &str)] = &[
     ("layers", "1..3"),
-    ("nodes", "16..128"),
+    ("nodes", "16..128:log"),
     ("masking", "0..0.5"),
     ("training.history", "0.33x..2x"),
 ];
@@ -21,7 +21,7 @@ const ROBUST_SPACE: &[(&str, &str)] = &[
 /// The same, for what only matters where there are attacks to classify.
 const CLASSIFIER_SPACE: &[(&str, &str)] = &[
     ("training.rate", "0.3x..3x"),
-    ("training.bins", "16..96"),
+    ("training.bins", "16..96:log"),
     ("training.member_rate", "0.2x..2x"),
     ("training.member_epochs", "0.5x..2x"),
 ];

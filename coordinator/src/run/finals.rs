@@ -112,12 +112,14 @@ impl Finals {
     }
 
     fn gain(&self, winner: &Genome) -> Option<Gain> {
-        let fitness = |finalist: &Finalist| -> Option<Vec<f64>> {
-            Some(finalist.results()?.iter().map(|(scores, _)| scores.fitness).collect())
-        };
-        let winner = self.finalists.iter().find(|finalist| finalist.genome == *winner)?;
-        let (baseline, rivals) = self.finalists.split_last()?;
-        Some(Gain::of(&fitness(winner)?, &fitness(baseline)?, rivals.len()))
+        // There is no gain over a baseline that failed.
+        self.finalists.last()?.results()?;
+        let rows = self.finalists.iter().filter_map(|finalist| {
+            let fitness = finalist.results()?.iter().map(|(scores, _)| scores.fitness).collect();
+            Some((&finalist.genome, fitness))
+        });
+        let (genomes, table): (Vec<_>, Vec<_>) = rows.unzip();
+        Some(Gain::of(&table, genomes.iter().position(|genome| *genome == winner)?))
     }
 }
 

@@ -15,16 +15,29 @@ pub struct Gain {
 }
 
 impl Gain {
-    /// `winner` and `baseline` hold a fitness for each seed. The winner was picked among `rivals`
-    /// for these very figures, so the paired t interval is widened by Bonferroni's rule.
-    pub fn of(winner: &[f64], baseline: &[f64], rivals: usize) -> Self {
-        let differences: Vec<_> = winner.iter().zip(baseline).map(|(a, b)| a - b).collect();
-        let count = differences.len() as f64;
-        let mean = differences.iter().sum::<f64>() / count;
-        let squares: f64 = differences.iter().map(|d| (d - mean) * (d - mean)).sum();
-        let standard_error = (squares / (count - 1.0) / count).sqrt();
-        let confidence = 1.0 - (1.0 - CONFIDENCE) / rivals.max(1) as f64;
-        let margin = standard_error * critical_t(confidence, differences.len() - 1);
+    /// `table` has a row for each finalist, the baseline last, and a column for each seed. The error
+    /// is that of a randomised block design. The `winner` was picked for these very figures, so the
+    /// interval is widened by Bonferroni's rule.
+    pub fn of(table: &[Vec<f64>], winner: usize) -> Self {
+        let rivals = table.len() - 1;
+        if winner == rivals {
+            return Self { mean: 0.0, low: 0.0, high: 0.0 };
+        }
+        let seeds = table[0].len();
+        let average = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let by_row: Vec<_> = table.iter().map(|row| average(row)).collect();
+        let mut squares = 0.0;
+        for seed in 0..seeds {
+            let column: Vec<_> =
+                table.iter().zip(&by_row).map(|(row, own)| row[seed] - own).collect();
+            let shared = average(&column);
+            squares += column.iter().map(|value| (value - shared) * (value - shared)).sum::<f64>();
+        }
+        let degrees = rivals * (seeds - 1);
+        let standard_error = (2.0 * squares / (degrees * seeds) as f64).sqrt();
+        let confidence = 1.0 - (1.0 - CONFIDENCE) / rivals as f64;
+        let margin = standard_error * critical_t(confidence, degrees);
+        let mean = by_row[winner] - by_row[rivals];
         Self { mean, low: mean - margin, high: mean + margin }
     }
 }
@@ -57,6 +70,16 @@ fn central_mass(angle: f64, degrees: usize) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn with_one_rival_it_is_the_paired_t_interval() {
+        // The differences 1, 2 and 3 have a standard error of 1 / √3.
+        let gain = Gain::of(&[vec![11.0, 7.0, 3.0], vec![10.0, 5.0, 0.0]], 0);
+        assert!(
+            (gain.mean - 2.0).abs() < 1e-12
+                && (gain.high - 2.0 - 4.303 / 3_f64.sqrt()).abs() < 1e-3
+        );
+    }
 
     #[test]
     fn critical_values_are_those_of_the_tables() {
