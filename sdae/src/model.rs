@@ -92,11 +92,16 @@ impl Model {
         self.description.thresholds.quantiles.rows()
     }
 
-    /// A 95% interval for the share of normal rows that will raise an alert, if they are like the
-    /// calibration rows, and the number of independent rows that those were worth.
-    pub fn false_alarm_interval(&self) -> Option<([f64; 2], u64)> {
+    /// A sentence on the false-alarm rate to expect, if there is a budget.
+    pub fn describe_budget(&self) -> Option<String> {
         let quantiles = &self.description.thresholds.quantiles;
-        Some((quantiles.interval(self.false_alarms()?), quantiles.independent()))
+        let [low, high] = quantiles.interval(self.false_alarms()?).map(|rate| 100.0 * rate);
+        Some(format!(
+            "on rows like the {} that set the threshold ({} independent ones), {low:.1} to {high:.1}% \
+             will be false alarms, with 95% confidence",
+            quantiles.rows(),
+            quantiles.independent(),
+        ))
     }
 
     /// A row's score depends on this many rows before it, and on no others but through the window.

@@ -9,6 +9,7 @@ use dbso_data::TrainingData;
 use dbso_network::Layout;
 use dbso_network::kernels::{InstructionSet, instruction_set};
 
+use crate::calibration::Thresholds;
 use crate::guard::Guard;
 use crate::networks::{BinnedNetwork, Ensemble, Networks};
 use crate::training::{TrainError, Trainer};
@@ -136,7 +137,8 @@ impl<'a> TrialRun<'a> {
         let rows = &self.data.split.train;
         let members = self.members(trainer, rows, trainer.settings.members.min(1))?;
         let networks = self.networks(trainer, rows, guard, members)?;
-        let thresholds = trainer.thresholds(&networks, is_final);
+        let limits = if is_final { trainer.limits() } else { None };
+        let thresholds = Thresholds { limits, ..trainer.thresholds(&networks, is_final) };
         trainer.model(networks, thresholds)
     }
 
@@ -209,11 +211,21 @@ impl<'a> TrialRun<'a> {
         let trainer = Trainer { settings, ..self.trainer()? };
         let members = members.map_or_else(|| self.members(trainer, rows, settings.members), Ok)?;
         let mut networks = self.networks(trainer, rows, trainer.guard(rows)?, members)?;
-        let thresholds = trainer.thresholds(&networks, true);
+        let thresholds =
+            Thresholds { limits: trainer.limits(), ..trainer.thresholds(&networks, true) };
         if trainer.is_plant() {
             // The latest rows tell most about what comes next. Learning them too only lowers the
             // scores of normal rows, so the thresholds from before stay on the safe side.
-            networks.guard = trainer.guard(&[rows, &self.data.split.calibration[..]].concat())?;
+            let trusted = [rows, &self.data.split.calibration]
+                .map(|rows| trainer.trusted(&networks, rows))
+                .concat();
+            let left_out = rows.len() + self.data.split.calibration.len() - trusted.len();
+            if left_out > 0 {
+                tracing::info!(
+                    "{left_out} rows are in or just after lasting upsets, and are not learnt as normal"
+                );
+            }
+            networks.guard = trainer.guard(&trusted)?;
         }
         trainer.model(networks, thresholds)
     }

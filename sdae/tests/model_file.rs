@@ -13,6 +13,8 @@ use sha2::{Digest, Sha256};
 
 /// Never regenerate these: they stand for the models that users hold.
 const MODEL: &[u8] = include_bytes!("fixtures/format-1/model.safetensors");
+const FLOWS_2: &[u8] = include_bytes!("fixtures/format-2/flows.safetensors");
+const PLANT_2: &[u8] = include_bytes!("fixtures/format-2/plant.safetensors");
 const ROWS: &str = include_str!("fixtures/format-1/rows.csv");
 const VERDICTS: &str = include_str!("fixtures/format-1/verdicts.csv");
 
@@ -36,10 +38,24 @@ fn forged(from: &str, to: &str) -> Vec<u8> {
 
 #[test]
 fn a_model_of_format_1_gives_the_verdicts_that_it_gave_then() {
-    let model = Model::from_bytes(MODEL).unwrap();
-    let assessments = Detector::new(&model).unwrap().assess_table(ROWS).unwrap();
-    assert_eq!(assessments.len(), VERDICTS.lines().count() - 1);
-    for (assessment, record) in assessments.iter().zip(VERDICTS.lines().skip(1)) {
+    assert_verdicts(MODEL, ROWS, VERDICTS);
+}
+
+#[test]
+fn models_of_format_2_give_the_verdicts_that_they_gave_then() {
+    assert_verdicts(FLOWS_2, ROWS, include_str!("fixtures/format-2/flows-verdicts.csv"));
+    assert_verdicts(
+        PLANT_2,
+        include_str!("fixtures/format-2/plant-rows.csv"),
+        include_str!("fixtures/format-2/plant-verdicts.csv"),
+    );
+}
+
+fn assert_verdicts(model: &[u8], rows: &str, verdicts: &str) {
+    let model = Model::from_bytes(model).unwrap();
+    let assessments = Detector::new(&model).unwrap().assess_table(rows).unwrap();
+    assert_eq!(assessments.len(), verdicts.lines().count() - 1);
+    for (assessment, record) in assessments.iter().zip(verdicts.lines().skip(1)) {
         let cells: Vec<_> = record.split(',').collect();
         assert_eq!(assessment.score >= model.threshold(), cells[1] == "attack");
         assert!((assessment.score - cells[2].parse::<f32>().unwrap()).abs() < 1e-4, "{record}");
@@ -68,8 +84,10 @@ fn a_matrix_of_cells_scores_as_the_same_rows_in_a_table() {
 
 #[test]
 fn a_model_reads_back_to_the_same_bytes() {
-    let bytes = Model::from_bytes(MODEL).unwrap().to_bytes();
-    assert!(Model::from_bytes(&bytes).unwrap().to_bytes() == bytes);
+    for model in [MODEL, FLOWS_2, PLANT_2] {
+        let bytes = Model::from_bytes(model).unwrap().to_bytes();
+        assert!(Model::from_bytes(&bytes).unwrap().to_bytes() == bytes);
+    }
 }
 
 #[test]

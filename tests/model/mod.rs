@@ -1,9 +1,11 @@
 //! The commands that make, judge or convert one model, as whole processes.
 
+mod budget;
 mod evaluating;
 mod exporting;
 pub mod plant;
 mod public_data;
+mod series;
 mod training;
 mod trials;
 
@@ -38,6 +40,12 @@ fn number(value: &Value) -> f64 {
 fn alerts(folder: &Folder, arguments: &str) -> Vec<bool> {
     let records = folder.run(&format!("detect {arguments} --format jsonl")).succeeded().json();
     records.iter().map(|record| record["verdict"] == "attack").collect()
+}
+
+/// The default budget of 3%, plus three standard errors of a rate that is set on `calibration`
+/// independent rows and measured on `tested` ones.
+fn budget_bound(calibration: usize, tested: usize) -> f64 {
+    0.03 + 3.0 * (0.03 * 0.97 * (1.0 / calibration as f64 + 1.0 / tested as f64)).sqrt()
 }
 
 fn share(alerts: &[bool]) -> f64 {

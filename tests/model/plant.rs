@@ -6,15 +6,15 @@ use std::ops::Range;
 use dbso_common::random::stream;
 use rand::RngExt;
 
-use super::{alerts, json, number, share};
+use super::{alerts, budget_bound, json, number, share};
 use crate::support::Folder;
 
-const SENSORS: [&str; 8] =
+pub const SENSORS: [&str; 8] =
     ["level", "inflow", "outflow", "pressure", "barometer", "volts", "pump", "spare_pump"];
 const HOURS: usize = 1500;
 
 /// Hourly readings from `start` on, each passed through `export` with its hour and sensor.
-fn readings(hours: Range<usize>, export: impl Fn(usize, usize, f64) -> f64) -> String {
+pub fn readings(hours: Range<usize>, export: impl Fn(usize, usize, f64) -> f64) -> String {
     let mut text = SENSORS.join(",");
     for hour in hours {
         let mut random = stream(0, "plant", &[hour as u64]);
@@ -56,11 +56,17 @@ pub fn later(export: impl Fn(usize, usize, f64) -> f64) -> String {
     readings(6000..6000 + HOURS, |hour, sensor, value| export(hour - 6000, sensor, value))
 }
 
+#[track_caller]
+fn assert_budget(folder: &Folder, file: &str, window: usize) {
+    let rate = share(&alerts(folder, &format!("m {file}")));
+    assert!(rate < budget_bound(1800 / window, HOURS / window), "{rate} with a window of {window}");
+}
+
 #[test]
 fn an_idle_pump_that_starts_raises_an_alert_and_a_window_holds_the_budget() {
     for window in [1, 6] {
         let folder = trained(&format!("--window {window}"));
-        assert!(share(&alerts(&folder, "m later.csv")) < 0.07);
+        assert_budget(&folder, "later.csv", window);
         let starts =
             |hour, sensor: usize| (500..520).contains(&hour) && SENSORS[sensor] == "spare_pump";
         folder.write(
@@ -76,8 +82,7 @@ fn an_export_with_three_significant_digits_stays_within_the_budget() {
     for window in [1, 6] {
         let folder = trained(&format!("--window {window}"));
         folder.write("rounded.csv", later(|_, _, value| format!("{value:.2e}").parse().unwrap()));
-        let rounded = share(&alerts(&folder, "m rounded.csv"));
-        assert!(rounded < 0.06, "{rounded} with a window of {window}");
+        assert_budget(&folder, "rounded.csv", window);
     }
 }
 

@@ -40,8 +40,8 @@ impl Settings {
             if helps { USUAL_HISTORY } else { 0 }
         });
         let training = TrainingSettings { history: Some(history), ..self.training.clone() };
-        let search =
-            if has_attacks { self.search.clone() } else { self.search.without_classifier_genes() };
+        let mut search = self.search.clone();
+        search.fit_space(has_attacks, self.training.history.is_none() && history > 0);
         (kind, Self { data, training, search, ..self.clone() })
     }
 

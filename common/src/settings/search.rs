@@ -31,6 +31,10 @@ fn ranges(table: &[(&str, &str)]) -> impl Iterator<Item = (String, Range)> {
     table.iter().map(move |&(name, range)| (name.to_owned(), parsed(range)))
 }
 
+/// What it also varies for a series. A stuck sensor must show within the shortest history.
+const SERIES_SPACE: &[(&str, &str)] = &[("training.history", "24..72")];
+
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
@@ -116,12 +120,16 @@ impl SearchSettings {
         }
     }
 
-    /// The same without the default genes that do nothing for data without attacks.
-    pub(super) fn without_classifier_genes(&self) -> Self {
-        let mut settings = self.clone();
-        let idle: Vec<_> = ranges(CLASSIFIER_SPACE).collect();
-        settings.space.retain(|name, range| !idle.contains(&(name.clone(), range.clone())));
-        settings
+    /// Fits the default space to the data: only attacks train members, and only a series has a
+    /// history. Ranges that were given stay.
+    pub(super) fn fit_space(&mut self, has_attacks: bool, history_was_chosen: bool) {
+        if !has_attacks {
+            let idle: Vec<_> = ranges(CLASSIFIER_SPACE).collect();
+            self.space.retain(|name, range| !idle.contains(&(name.clone(), range.clone())));
+        }
+        for (name, range) in ranges(SERIES_SPACE).filter(|_| history_was_chosen) {
+            self.space.entry(name).or_insert(range);
+        }
     }
 
     /// The number of trials in the whole search, repeats included.

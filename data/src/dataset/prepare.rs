@@ -35,6 +35,11 @@ pub fn prepare_from(inputs: Vec<Input>, settings: &Settings) -> Result<Prepared,
         encode(table, settings).map_err(|e| DataError::in_file(&files, e))?;
     check_test_header(&settings, &data.encoder)?;
     log_split(&data, best_column.as_ref());
+    if let history @ 1.. = settings.training.history() {
+        tracing::info!(
+            "each row is judged with the {history} before it; --history 0 turns that off"
+        );
+    }
     inspection.inputs = Some(data.encoder.layout().inputs());
     inspection.best_column = best_column.clone();
     Ok(Prepared { data, settings, best_column, inspection })

@@ -1,12 +1,14 @@
 //! From a row's signals to one score, and from a false-alarm budget to a threshold.
 
 mod allowances;
+mod episodes;
 mod merger;
 mod quantiles;
 mod strata;
 mod surprise;
 mod thresholds;
 
+pub use episodes::without_episodes;
 pub use merger::{Merger, Parts, Stratum, tails};
 pub use quantiles::{BudgetError, Quantiles};
 pub use surprise::Surprise;

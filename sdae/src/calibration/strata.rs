@@ -4,15 +4,20 @@ use dbso_network::Cells;
 use dbso_network::kernels::{Noise, ROWS, Strip};
 use dbso_network::loader::Corruption;
 
-use super::{Calibration, Merger, Quantiles, Stratum};
-use crate::guard::NoiseGauge;
-use crate::scorer::{Scorer, Signals};
+use super::{Calibration, Merger, Quantiles, Stratum, Surprise};
+use crate::guard::heaviest_noise;
+use crate::scorer::{Evidence, Scorer, Signals};
 
 const ROWS_PER_STRATUM: usize = 3072;
 const NOISE_STRATA: usize = 7;
 const BLANK_STRATA: usize = 3;
-/// The standard deviations of the noisy copies, which lie closer together at the low end.
-const DEVIATIONS: std::ops::Range<f32> = 0.005..0.95;
+/// The standard deviations of the noisy copies start here, and lie closer together at this end.
+const LEAST_DEVIATION: f32 = 0.005;
+/// They end this many of the gauge's standard errors beyond the heaviest noise, since a row whose
+/// noise is underrated must not meet a threshold that only lighter noise has set.
+const GAUGE_ERRORS: f32 = 2.0;
+/// Noise that the gauge misses counts for the clean stratum if it does so in this many copies.
+const LEAST_MISSED: usize = 200;
 const MOST_BLANK: f32 = 0.6;
 /// All but this share of clean normal rows count as without noise.
 const NOISY_SHARE: f64 = 0.002;
@@ -29,15 +34,14 @@ impl Calibration<'_> {
         let noisy_rows = (NOISY_SHARE * levels.len() as f64) as usize;
         let (_, &mut quiet, _) = levels.select_nth_unstable_by(noisy_rows, |a, b| b.total_cmp(a));
 
-        let has_gauge = scorer.networks.guard.iter().any(|guard| guard.gauge != NoiseGauge::Off);
-        let noise_strata = if has_gauge { NOISE_STRATA } else { 0 };
-        let noisy =
-            copies(scorer, cells, normal, noise_strata, |draws| Corruption {
-                deviation: Some(draws.map(|draw| {
-                    DEVIATIONS.start + (DEVIATIONS.end - DEVIATIONS.start) * draw * draw
-                })),
-                blank: None,
-            });
+        let guard = scorer.networks.guard.as_ref();
+        let gauged = guard.map_or(0, |guard| guard.gauge.size(scorer.layout.inputs()));
+        let noise_strata = if gauged > 0 { NOISE_STRATA } else { 0 };
+        let heaviest = heaviest_noise(gauged, GAUGE_ERRORS);
+        let noisy = copies(scorer, cells, normal, noise_strata, |draws| Corruption {
+            deviation: Some(draws.map(|draw| LEAST_DEVIATION + heaviest * draw * draw)),
+            blank: None,
+        });
         let blank = copies(scorer, cells, normal, BLANK_STRATA, |draws| Corruption {
             blank: Some(draws.map(|draw| draw * MOST_BLANK)),
             deviation: None,
@@ -48,19 +52,30 @@ impl Calibration<'_> {
             classifier_share + (most - classifier_share) * (level / BLINDING_LEVEL).min(1.0)
         };
         let budget = self.false_alarms.expect("a guard has a budget");
+        let reached = |stratum: &Stratum, rows: Vec<Evidence>| {
+            Quantiles::of_sample(
+                rows.into_iter().map(|row| stratum.parts(row).score()).collect(),
+                budget,
+            )
+        };
         // A stratum, and the score that the budget's share of its rows reach.
         let fit = |at: f32, rows: &[Signals], share: f32, is_noisy: bool| {
             let rows =
                 Vec::from_iter(rows.iter().map(|row| if is_noisy { row.noisy } else { row.clean }));
             let orders_tails = !is_noisy && 0.0 < classifier_share && classifier_share < 1.0;
             let stratum = Stratum { orders_tails, ..Stratum::fit(at, &rows, share) };
-            let reached = Quantiles::of_sample(
-                rows.iter().map(|&row| stratum.parts(row).score()).collect(),
-                budget,
-            );
+            let reached = reached(&stratum, rows);
             (stratum, reached)
         };
-        let (clean, threshold) = fit(quiet, clean, classifier_share, false);
+        let (mut stratum, _) = fit(quiet, clean, classifier_share, false);
+        // The density notices noise that is too slight for the gauge.
+        let missed = Vec::from_iter(
+            noisy.iter().filter(|row| row.noise <= quiet).map(|row| row.clean.novelty),
+        );
+        if missed.len() >= LEAST_MISSED {
+            stratum.guard.cover(&Surprise::fit(missed.into_iter()));
+        }
+        let threshold = reached(&stratum, clean.iter().map(|row| row.clean).collect());
         let shifted = |(stratum, reached): (Stratum, f32)| {
             // A window's mean depends on the low scores too, which a shift upwards would inflate.
             let most = if self.window > 1 { 0.0 } else { f32::MAX };
@@ -68,7 +83,7 @@ impl Calibration<'_> {
         };
         Merger {
             classifier_share,
-            clean,
+            clean: stratum,
             noisy: stratify(
                 noisy,
                 |row| row.noise,
@@ -91,7 +106,7 @@ fn copies(
     cells: &Cells,
     normal: &[u32],
     strata: usize,
-    corruption: fn(Strip) -> Corruption,
+    corruption: impl Fn(Strip) -> Corruption,
 ) -> Vec<Signals> {
     let (set, is_series) = (scorer.set, scorer.networks.history() > 0);
     let panels = strata * ROWS_PER_STRATUM / ROWS;

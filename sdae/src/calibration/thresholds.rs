@@ -5,6 +5,7 @@ use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 
 use super::{BudgetError, Merger, Parts, Quantiles, allowances};
+use crate::guard::heaviest_noise;
 use crate::limits::Limits;
 use crate::rows::Excerpt;
 use crate::scorer::{Scorer, Signals};
@@ -16,11 +17,7 @@ const EVEN_ODDS: f32 = 1e-9;
 const BREACH_SCORE: f32 = 4.0;
 /// The share of the drift in the calibration rows that is allowed for once more. The thresholds
 /// already include that drift, and the final model learns those rows, so a part is enough.
-const FURTHER_DRIFT: f32 = 0.25;
-/// The standard deviation of the heaviest noise that `evaluate` tries.
-const MOST_DEVIATION: f32 = 0.85;
-/// The relative standard error of a noise level from the median of `n` residuals, times `√n`.
-const GAUGE_ERROR: f32 = 1.17;
+const FURTHER_DRIFT: f32 = 0.6;
 /// Without attacks in training, a noise level is suspect from twice that of the noisiest normal
 /// rows on, within these bounds.
 const LONE_GUARD_NOISE: [f32; 2] = [0.05, 0.5];
@@ -129,8 +126,7 @@ impl Thresholds {
                 [(2.0 * merger.clean.at).clamp(LONE_GUARD_NOISE[0], LONE_GUARD_NOISE[1]); 2]
             }
             Some(merger) if residuals > 0 && merger.classifier_share < 1.0 => {
-                let error = GAUGE_ERROR / (residuals as f32).sqrt();
-                [merger.clean.at, MOST_DEVIATION * (1.0 + 3.0 * error)]
+                [merger.clean.at, heaviest_noise(residuals, 3.0)]
             }
             _ => [f32::MAX; 2],
         }

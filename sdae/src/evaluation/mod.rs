@@ -103,6 +103,16 @@ pub struct FaultFigures {
     pub deviation: f64,
 }
 
+impl Evaluation {
+    /// The false-alarm rate and the budget, if the rate is over twice that and chance cannot explain it.
+    pub fn exceeded_budget(&self) -> Option<(f64, f64)> {
+        let (rate, budget) = (self.rates.false_alarm_rate?, self.false_alarms?);
+        let normal = self.confusion.false_positives + self.confusion.true_negatives;
+        let error = (budget * self.window as f64 / normal as f64).sqrt();
+        (rate > budget + budget.max(3.0 * error)).then_some((rate, budget))
+    }
+}
+
 /// Scores `rows`, which the model's encoder has read, on all cores.
 pub fn evaluate(model: &Model, rows: &LabelledRows) -> Result<Evaluation, EvaluationError> {
     Ok(Bench::new(model, rows)?.evaluate(&SWEEP))

@@ -15,7 +15,7 @@ use dbso_network::loader::Loader;
 pub use coordinates::{Coordinate, Measure};
 pub use density::{Densities, Density};
 pub use dynamics::Dynamics;
-pub use noise::{NORMAL_MEDIAN, NoiseGauge, lopsided_share};
+pub use noise::{NORMAL_MEDIAN, NoiseGauge, heaviest_noise, lopsided_share};
 
 /// Residuals count as novel only beyond this many times the row's noise level.
 pub const NOISE_FLOOR: f32 = 4.0;

@@ -25,6 +25,15 @@ pub fn lopsided_share(inputs: usize) -> f32 {
     (1.0 - libm::expf(-13.0 / inputs as f32)).max(0.36)
 }
 
+/// The level that a gauge on this many `residuals` shows for the heaviest noise that `evaluate`
+/// tries, if it is too high by this many standard `errors`.
+pub fn heaviest_noise(residuals: usize, errors: f32) -> f32 {
+    const DEVIATION: f32 = 0.85;
+    // The relative standard error of the median of `n` absolute Gaussian values, times `√n`.
+    const ERROR: f32 = 1.17;
+    DEVIATION * (1.0 + errors * ERROR / (residuals as f32).sqrt())
+}
+
 impl NoiseGauge {
     /// The number of residuals that it rests on, among this many `inputs`.
     pub fn size(&self, inputs: usize) -> usize {

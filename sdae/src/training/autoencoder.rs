@@ -38,17 +38,17 @@ impl Trainer<'_> {
         Ok(stack)
     }
 
-    /// An auto-encoder of `depth` layers for `normal` rows, which also learns to fill in blanks.
+    /// An auto-encoder of `depth` layers for `rows`, which also learns to fill in blanks.
     ///
     /// It must rebuild even rare inputs closely, so it learns by cross-entropy, without sparsity.
-    pub fn guard_layers(&self, normal: &[u32], depth: usize) -> Result<Vec<Layer>, TrainError> {
+    pub fn guard_layers(&self, rows: &[u32], depth: usize) -> Result<Vec<Layer>, TrainError> {
         let rate = self.settings.guard_rate;
         let settings = &TrainingSettings { rate, sparsity_weight: 0.0, ..self.settings.clone() };
         let trainer = Trainer { settings, ..*self };
         let greedy_epochs = if depth > 1 { settings.pretrain_epochs() } else { 0 };
-        let mut layers = trainer.pretrain(normal, depth, greedy_epochs)?;
+        let mut layers = trainer.pretrain(rows, depth, greedy_epochs)?;
         let epochs = settings.guard_epochs();
-        let descent = trainer.descent("the guard's training", depth, normal, epochs);
+        let descent = trainer.descent("the guard's training", depth, rows, epochs);
         let mix = Mix { blank_rows: settings.blank_rows, ..Mix::default() };
         trainer.reconstruct(&[], &mut layers, &descent, mix, ReconstructionLoss::CrossEntropy)?;
         Ok(layers)

@@ -3,7 +3,7 @@
 use dbso_network::embedding::Position;
 
 use super::{TrainError, Trainer};
-use crate::calibration::{Calibration, Thresholds};
+use crate::calibration::{Calibration, Thresholds, without_episodes};
 use crate::limits::Limits;
 use crate::model::{Description, Model};
 use crate::networks::Networks;
@@ -15,16 +15,14 @@ impl Trainer<'_> {
         !self.has_attacks() && self.settings.history() > 0
     }
 
-    /// The thresholds of `networks`, which have not seen the calibration rows. Only a model that
-    /// will be used needs to allow for `lost_columns`.
+    /// The thresholds of `networks`, which have not seen the calibration rows, without limits. Only
+    /// a model that will be used needs to allow for `lost_columns`.
     pub fn thresholds(&self, networks: &Networks, lost_columns: bool) -> Thresholds {
         let Self { data, settings, .. } = *self;
         let split = &data.split;
-        let held_out = self.normal(if split.calibration.is_empty() {
-            &split.validation
-        } else {
-            &split.calibration
-        });
+        let held_out =
+            if split.calibration.is_empty() { &split.validation } else { &split.calibration };
+        let held_out = self.trusted(networks, held_out);
         let guard_share = if !self.has_attacks() {
             1.0
         } else if settings.guard {
@@ -42,9 +40,24 @@ impl Trainer<'_> {
             follows_training: self.is_plant(),
             lost_columns,
         };
-        let thresholds = calibration.run(&mut Scorer::new(self.set, networks, self.layout));
-        let limits = settings.guard.then(|| {
-            let normal = self.normal(&Vec::from_iter(0..data.classes.len() as u32));
+        calibration.run(&mut Scorer::new(self.set, networks, self.layout))
+    }
+
+    /// Those of `rows` that are normal. A plant's are only declared so, and those in which the
+    /// `networks` see an attack are left out.
+    pub fn trusted(&self, networks: &Networks, rows: &[u32]) -> Vec<u32> {
+        if !self.is_plant() {
+            return self.normal(rows);
+        }
+        let signals = Scorer::new(self.set, networks, self.layout).clean(&self.data.cells, rows);
+        without_episodes(rows, &signals, self.settings.history())
+    }
+
+    /// The limits that hold for all normal rows, if there is a guard.
+    pub fn limits(&self) -> Option<Limits> {
+        let Self { data, settings, .. } = *self;
+        let normal = self.normal(&Vec::from_iter(0..data.classes.len() as u32));
+        let fit = || {
             Limits::fit(
                 &data.encoder,
                 &data.cells,
@@ -52,8 +65,8 @@ impl Trainer<'_> {
                 !self.has_attacks(),
                 settings.history(),
             )
-        });
-        Thresholds { limits, ..thresholds }
+        };
+        settings.guard.then(fit)
     }
 
     /// The most numbers that the final model's tensors hold, biases included.

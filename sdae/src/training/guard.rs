@@ -22,9 +22,12 @@ impl Trainer<'_> {
         }
         let normal = self.normal(rows);
         let depth = if self.has_attacks() { 1 } else { self.individual.layers() };
-        let layers = self.guard_layers(&normal, depth)?;
+        let gauge = self.gauge(rows);
+        // Residuals that measure noise must be small on known attacks too, or those would pass for it.
+        let layers =
+            self.guard_layers(if gauge == NoiseGauge::Residuals { rows } else { &normal }, depth)?;
         let gains = self.gains(&layers, &normal);
-        let guard = Guard { layers, gains, gauge: self.gauge(rows), density: None };
+        let guard = Guard { layers, gains, gauge, density: None };
         if self.settings.guard {
             self.with_density(guard, &normal).map(Some)
         } else {

@@ -50,6 +50,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let normal = model.calibration_rows();
     let threshold = model.threshold();
     info!("{normal} normal rows of {read} set the threshold to {threshold}");
+    model.describe_budget().inspect(|note| info!("{note}"));
     info!("wrote {}", args.out.display());
     Ok(())
 }

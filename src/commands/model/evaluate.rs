@@ -47,5 +47,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     });
     let evaluation = report::evaluate(&model, &rows, report)
         .with_context(|| format!("cannot evaluate {}", args.file.display()))?;
+    if let Some((rate, budget)) = evaluation.exceeded_budget() {
+        tracing::warn!(
+            "{:.1}% of the normal rows raised an alert, far beyond the budget of {}%: they differ \
+             from the training rows, so set the thresholds on rows like them with `dbso calibrate`",
+            100.0 * rate,
+            100.0 * budget as f32,
+        );
+    }
     output::print(&evaluation, args.json)
 }

@@ -90,6 +90,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     if let Some(out) = &args.out {
         trained.model.save(out)?;
+        trained.model.describe_budget().inspect(|note| info!("{note}"));
         info!("wrote {}", out.display());
     }
     let figures = Figures {

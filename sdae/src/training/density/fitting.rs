@@ -20,8 +20,8 @@ const RIDGE_PER_MASKING: f32 = 0.018;
 /// steadier than any flow, and there such a change is worth an alert.
 const MOST_JITTER_VARIANCE: f32 = 0.05;
 /// The weights of the auto-encoder's term and of the energies', beside 1 for each mixture's.
-const AUTOENCODER_WEIGHT: f32 = 0.2;
-const ENERGY_WEIGHT: f32 = 0.6;
+const AUTOENCODER_WEIGHT: f32 = 0.15;
+const ENERGY_WEIGHT: f32 = 0.7;
 /// A term's spread is the way from its median to where this share of the rows lie above, and at
 /// least `LEAST_SPREAD`.
 const HIGH_SHARE: f64 = 0.03;

@@ -63,12 +63,12 @@ impl Trainer<'_> {
     }
 
     /// A coarse mixture that knows the relations between columns, and a fine one that knows where
-    /// rows lie. A plant's relations hold in all its states, so one component learns them best.
+    /// rows lie. A series has twice the dimensions, and so fewer components.
     fn mixture_shapes(&self, dimensions: usize) -> [Shape; 2] {
         let nodes = self.individual.nodes().min(MOST_NODES).min(MOST_MEANS / dimensions);
         let shapes = match self.settings.history() {
             0 => [(nodes / 4, 8), (2 * nodes, 2)],
-            _ => [(1, 16), (nodes, 4)],
+            _ => [(nodes / 8, 8), (nodes, 4)],
         };
         shapes.map(|(components, rank)| Shape { components: components.max(1), rank })
     }
