@@ -10,6 +10,11 @@ use crate::limits::{Breach, Watch};
 use crate::networks::Networks;
 use crate::{Model, rows};
 
+/// The ensemble's share in the odds of a row with slight noise, which may well be a clean attack.
+/// It falls to nothing at the noise level `ENSEMBLE_DEAF`.
+pub const ENSEMBLE_SAY: f32 = 0.5;
+pub const ENSEMBLE_DEAF: f32 = 0.25;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Evidence {
     /// The log-odds of an attack.
@@ -23,7 +28,7 @@ pub struct Evidence {
 pub struct Signals {
     /// From the ensemble and the whole guard, which are for rows without noise.
     pub clean: Evidence,
-    /// From the classifier and the guard's auto-encoder alone, which see through noise.
+    /// Mostly from the classifier, and from the guard's auto-encoder alone, which see through noise.
     pub noisy: Evidence,
     /// The standard deviation of the noise that the row seems to carry.
     pub noise: f32,
@@ -103,6 +108,10 @@ impl<'a> Scorer<'a> {
         let noisy_odds =
             classifier.map_or(Strip::ZERO, |net| net.log_odds(set, &loader.inputs, |_| ()));
         let clean_odds = clean_odds.unwrap_or(noisy_odds);
+        let say = findings.noise.map(|noise| ENSEMBLE_SAY * (1.0 - noise / ENSEMBLE_DEAF).max(0.0));
+        let noisy_odds = Strip::from_fn(|row| {
+            noisy_odds.0[row] + say.0[row] * (clean_odds.0[row] - noisy_odds.0[row])
+        });
         let blank = set.blank_share(&loader.cells, self.layout);
         let allowance = self.allowance();
         let breaches = self.watch.as_mut().map(|watch| watch.check(&loader.target, rows));

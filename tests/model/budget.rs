@@ -60,9 +60,11 @@ fn it_holds_under_noise_blanks_and_jitter_and_with_any_one_column_lost() {
 }
 
 /// Rows of `width` numbers that follow three hidden ones. Every fifth is an attack.
+/// With a share of `heartbeats` they are flows, and also have a service.
 fn numbers(width: usize, rows: usize, seed: u64, heartbeats: f64) -> String {
     let mut random = stream(seed, "numbers", &[]);
-    let mut text = String::from_iter((0..width).map(|column| format!("x{column},"))) + "label\n";
+    let mut text = String::from_iter((0..width).map(|column| format!("x{column},")))
+        + if heartbeats > 0.0 { "service,label\n" } else { "label\n" };
     for row in 0..rows {
         let is_heartbeat = row % 5 > 0 && random.random_bool(heartbeats);
         let hidden: [f64; 3] = random.random();
@@ -70,6 +72,9 @@ fn numbers(width: usize, rows: usize, seed: u64, heartbeats: f64) -> String {
             let shift = if row % 5 == 0 && column % 4 == 0 { 0.7 } else { 0.0 };
             let value = hidden[column % 3] + 0.2 * random.random::<f64>() + shift;
             text += &format!("{:.4},", if is_heartbeat { column as f64 - 2.0 } else { value });
+        }
+        if heartbeats > 0.0 {
+            text += &format!("s{},", if is_heartbeat { 0 } else { random.random_range(0..8) });
         }
         text += if row % 5 == 0 { "attack\n" } else { "normal\n" };
     }

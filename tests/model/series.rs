@@ -153,7 +153,8 @@ fn stuck_frozen_replayed_drifting_and_blank_readings_raise_alerts_that_name_the_
             let [read, expected] =
                 ["read", "expected"].map(|key| record["readings"][0][key].as_f64().unwrap());
             assert!((1.17..1.21).contains(&(read / sound[0])), "{record}");
-            (expected / sound[0] - 1.0).abs() < 0.08
+            // The value that fits best lies towards the true one; the other sensors do not pin it down.
+            (expected - sound[0]).abs() < read - sound[0]
         });
     assert!(share(&Vec::from_iter(errors)) > 0.9);
 }

@@ -34,7 +34,6 @@ fn ranges(table: &[(&str, &str)]) -> impl Iterator<Item = (String, Range)> {
 /// What it also varies for a series. A stuck sensor must show within the shortest history.
 const SERIES_SPACE: &[(&str, &str)] = &[("training.history", "24..72")];
 
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {

@@ -4,9 +4,9 @@ use dbso_network::Cells;
 use dbso_network::kernels::{Noise, ROWS, Strip};
 use dbso_network::loader::Corruption;
 
-use super::{Calibration, Merger, Quantiles, Stratum, Surprise};
+use super::{Calibration, Merger, Quantiles, Stratum};
 use crate::guard::heaviest_noise;
-use crate::scorer::{Evidence, Scorer, Signals};
+use crate::scorer::{Scorer, Signals};
 
 const ROWS_PER_STRATUM: usize = 3072;
 const NOISE_STRATA: usize = 7;
@@ -16,24 +16,43 @@ const LEAST_DEVIATION: f32 = 0.005;
 /// They end this many of the gauge's standard errors beyond the heaviest noise, since a row whose
 /// noise is underrated must not meet a threshold that only lighter noise has set.
 const GAUGE_ERRORS: f32 = 2.0;
-/// Noise that the gauge misses counts for the clean stratum if it does so in this many copies.
-const LEAST_MISSED: usize = 200;
 const MOST_BLANK: f32 = 0.6;
 /// All but this share of clean normal rows count as without noise.
 const NOISY_SHARE: f64 = 0.002;
+/// Shares of that level, at which the gauge misses most and then some of the noisy rows.
+const SLIGHT_NOISE: [f32; 2] = [0.5, 0.8];
 /// Faults blind the guard long before the classifier, whose share of the budget rises to this
 /// at the noise level or share of blanks `BLINDING_LEVEL`.
 const BLIND_GUARD_SHARE: f32 = 0.95;
 const BLINDING_LEVEL: f32 = 0.3;
 
+/// The noise level up to which a row counts as clean.
+fn quiet_level(clean: &[Signals]) -> f32 {
+    Quantiles::of_sample(clean.iter().map(|row| row.noise).collect(), NOISY_SHARE)
+}
+
 impl Calibration<'_> {
+    /// Raises the `clean` signals to what they become under noise that the gauge misses, since the
+    /// ensemble and the density notice it all the same.
+    pub(super) fn allow_for_slight_noise(&self, scorer: &mut Scorer, clean: &mut [Signals]) {
+        let quiet = quiet_level(clean);
+        let mut noise = Noise::new(0, "slight noise", &[]);
+        for share in SLIGHT_NOISE.into_iter().filter(|_| quiet > 0.0) {
+            let corruption =
+                Corruption { deviation: Some(Strip([share * quiet; ROWS])), blank: None };
+            let copies = scorer.corrupted(self.cells, self.normal, &mut noise, |_| corruption);
+            for (row, copy) in clean.iter_mut().zip(copies).filter(|(_, copy)| copy.noise <= quiet)
+            {
+                row.clean.odds = row.clean.odds.max(copy.clean.odds);
+                row.clean.novelty = row.clean.novelty.max(copy.clean.novelty);
+            }
+        }
+    }
+
     /// Fits the normal rows, whose signals are `clean`.
     pub(super) fn merger(&self, scorer: &mut Scorer, clean: &[Signals]) -> Merger {
         let Self { cells, normal, classifier_share, .. } = *self;
-        let mut levels = Vec::from_iter(clean.iter().map(|row| row.noise));
-        let noisy_rows = (NOISY_SHARE * levels.len() as f64) as usize;
-        let (_, &mut quiet, _) = levels.select_nth_unstable_by(noisy_rows, |a, b| b.total_cmp(a));
-
+        let quiet = quiet_level(clean);
         let guard = scorer.networks.guard.as_ref();
         let gauged = guard.map_or(0, |guard| guard.gauge.size(scorer.layout.inputs()));
         let noise_strata = if gauged > 0 { NOISE_STRATA } else { 0 };
@@ -52,30 +71,17 @@ impl Calibration<'_> {
             classifier_share + (most - classifier_share) * (level / BLINDING_LEVEL).min(1.0)
         };
         let budget = self.false_alarms.expect("a guard has a budget");
-        let reached = |stratum: &Stratum, rows: Vec<Evidence>| {
-            Quantiles::of_sample(
-                rows.into_iter().map(|row| stratum.parts(row).score()).collect(),
-                budget,
-            )
-        };
         // A stratum, and the score that the budget's share of its rows reach.
         let fit = |at: f32, rows: &[Signals], share: f32, is_noisy: bool| {
             let rows =
                 Vec::from_iter(rows.iter().map(|row| if is_noisy { row.noisy } else { row.clean }));
             let orders_tails = !is_noisy && 0.0 < classifier_share && classifier_share < 1.0;
             let stratum = Stratum { orders_tails, ..Stratum::fit(at, &rows, share) };
-            let reached = reached(&stratum, rows);
+            let scores = rows.into_iter().map(|row| stratum.parts(row).score());
+            let reached = Quantiles::of_sample(scores.collect(), budget);
             (stratum, reached)
         };
-        let (mut stratum, _) = fit(quiet, clean, classifier_share, false);
-        // The density notices noise that is too slight for the gauge.
-        let missed = Vec::from_iter(
-            noisy.iter().filter(|row| row.noise <= quiet).map(|row| row.clean.novelty),
-        );
-        if missed.len() >= LEAST_MISSED {
-            stratum.guard.cover(&Surprise::fit(missed.into_iter()));
-        }
-        let threshold = reached(&stratum, clean.iter().map(|row| row.clean).collect());
+        let (clean, threshold) = fit(quiet, clean, classifier_share, false);
         let shifted = |(stratum, reached): (Stratum, f32)| {
             // A window's mean depends on the low scores too, which a shift upwards would inflate.
             let most = if self.window > 1 { 0.0 } else { f32::MAX };
@@ -83,7 +89,7 @@ impl Calibration<'_> {
         };
         Merger {
             classifier_share,
-            clean: stratum,
+            clean,
             noisy: stratify(
                 noisy,
                 |row| row.noise,

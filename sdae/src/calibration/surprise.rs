@@ -49,11 +49,6 @@ impl Surprise {
         Self(knots)
     }
 
-    /// Makes no signal more surprising than it is to `other`, except that low ones keep their order.
-    pub fn cover(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).skip(1).for_each(|(knot, other)| *knot = knot.max(other));
-    }
-
     /// The same for signals that are higher by `shift`, except that low ones keep their order.
     pub fn raise(&mut self, shift: f32) {
         self.0[1..].iter_mut().for_each(|knot| *knot += shift);

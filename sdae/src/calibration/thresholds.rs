@@ -56,7 +56,9 @@ impl Calibration<'_> {
     pub fn run(&self, scorer: &mut Scorer) -> Thresholds {
         let Self { encoder, cells, normal, window, false_alarms, .. } = *self;
         let mut clean = scorer.clean(cells, normal);
-        if scorer.networks.classifier.is_none() {
+        if scorer.networks.classifier.is_some() {
+            self.allow_for_slight_noise(scorer, &mut clean);
+        } else {
             // A plant's budget must also hold for its readings as a historian exports them.
             let rounded = Excerpt::of(cells, normal, scorer.networks.history()).rounded(encoder);
             for (exact, rounded) in

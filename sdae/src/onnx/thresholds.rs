@@ -11,6 +11,7 @@ use super::guard::{Findings, findings};
 use super::limits::breaches;
 use crate::Model;
 use crate::calibration::{Stratum, Surprise, tails};
+use crate::scorer::{ENSEMBLE_DEAF, ENSEMBLE_SAY};
 
 pub fn score<'a>(model: &Model, rows: &Expanded<'a>) -> Value<'a> {
     let Model { networks, layout, .. } = model;
@@ -31,7 +32,10 @@ pub fn score<'a>(model: &Model, rows: &Expanded<'a>) -> Value<'a> {
         fields.iter().map(|(field, _)| f32::from(!field.unset_input) / fields.len() as f32);
     let blank = (rows.flags * graph.list(&Vec::from_iter(shares))).reduce("ReduceSum");
 
-    let clean = |stratum: &Stratum| parts(stratum, clean_odds.or(noisy_odds), novelty);
+    let clean_odds = clean_odds.or(noisy_odds);
+    let say = (noise / -ENSEMBLE_DEAF + 1.0).at_least(0.0) * ENSEMBLE_SAY;
+    let noisy_odds = noisy_odds.zip(clean_odds).map(|(noisy, clean)| noisy + say * (clean - noisy));
+    let clean = |stratum: &Stratum| parts(stratum, clean_odds, novelty);
     let noisy = |stratum: &Stratum| parts(stratum, noisy_odds, residual);
     let quiet = interpolate(&merger.blank, blank, 0.0, clean(&merger.clean), &clean);
     let mut score =
