@@ -18,7 +18,7 @@ function underlay(edges, paint) {
 
 function showTimeline({ timeline, model, ceiling }) {
   const { edges, highest, median, has_attack, has_incident, columns, rows_in_stretch } = timeline;
-  const rowAxis = (display) => ({ text: "Row", min: edges[0], max: edges.at(-1), title: { display, text: "Row" }, grid: { drawOnChartArea: false }, ticks: { includeBounds: false, align: "inner", precision: 0 } });
+  const rowAxis = (display) => ({ text: "Row", min: edges[0], max: edges.at(-1), title: { display, text: "Row" }, grid: { drawOnChartArea: false }, ticks: { includeBounds: false, precision: 0 } });
   const aligned = (axis) => ({ ...axis, afterFit: (scale) => { scale.width = AXIS_WIDTH; } });
   const trace = (label, values, colour, most = Infinity) => {
     const point = (value, stretch) => ({ x: edges[stretch], y: value == null ? NaN : Math.min(value, most), note: `${label} at row ${count(edges[stretch])}: ${value}` });

@@ -1,18 +1,20 @@
 """The search, run by the same coordinator as on the command line."""
 
 import json
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from tempfile import mkdtemp
 from typing import Any
 
 import pyarrow.csv
 from tqdm.auto import tqdm
 
 from . import _frames, _native
+from ._messages import Error
 from ._model import Model, load
 from ._settings import changes
 
@@ -30,6 +32,23 @@ class Search:
 
     def __repr__(self) -> str:
         return self._text
+
+
+@contextmanager
+def _temporary_run() -> Iterator[Path]:
+    """It stays only if its model would otherwise be lost, as when the test rows prove unusable."""
+    folder = Path(mkdtemp(prefix="dbso-"))
+    is_kept = False
+    try:
+        yield folder
+    except Error as error:
+        is_kept = (folder / "model.safetensors").exists()
+        if is_kept:
+            raise Error(f"{error} if you add out={str(folder)!r}") from None
+        raise
+    finally:
+        if not is_kept:
+            rmtree(folder)
 
 
 def search(
@@ -83,7 +102,7 @@ def search(
         raise TypeError("workers join through the run folder's join.toml, so name it with out=")
     tables = _frames.source(train), None if test is None else _frames.source(test)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        folder = Path(stack.enter_context(_temporary_run()) if out is None else out)
         bar = stack.enter_context(tqdm(unit="trial", leave=False, disable=not progress))
 
         def show(done: int, total: int, outlook: str) -> None:

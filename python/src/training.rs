@@ -8,7 +8,8 @@ use arrow_array::{ArrayRef, RecordBatch, UInt16Array};
 use dbso::search::Search;
 use dbso_common::{Individual, Settings};
 use dbso_coordinator::{ReadTest, Status};
-use dbso_data::{Prepared, prepare_from, read_test};
+use dbso_data::table::{Pace, TableReader};
+use dbso_data::{Decoder, Prepared, prepare_from, read_test};
 use pyo3::prelude::*;
 
 use crate::model::Model;
@@ -62,7 +63,18 @@ pub fn search(
         settings.files.out = Some(out);
         dbso::destination::refuse_tables_in_run(&settings.files)?;
         let input = train.open("train", stop.clone())?;
-        let prepare = move |settings: &Settings| prepare_from(vec![input], settings);
+        let frame = test.clone().filter(|test| test.path().is_none());
+        let frame = frame.map(|test| test.open("test", stop.clone())).transpose()?;
+        let prepare = move |settings: &Settings| {
+            let prepared = prepare_from(vec![input], settings)?;
+            // As with a test file, a missing column is found before the search.
+            if let Some(frame) = frame {
+                let decoder = Decoder::new(&prepared.data.encoder);
+                decoder
+                    .check(TableReader::open(frame, decoder.expected(), Pace::Whole)?.header())?;
+            }
+            Ok(prepared)
+        };
         let reader: ReadTest = Box::new(move |settings, encoder| {
             let read = |test: Table| {
                 read_test(test.open("test", task::Stop::default())?, encoder, settings)

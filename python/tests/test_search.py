@@ -3,6 +3,7 @@
 import json
 import logging
 import signal
+import tempfile
 import threading
 
 import pandas as pd
@@ -25,6 +26,17 @@ def test_it_finds_the_commands_model(flows, command, folder, caplog, capsys):
     assert isinstance(found.trials, pd.DataFrame) and list(found.trials.trial) == list(range(8))
     assert "search finished" in caplog.text
     assert "/8" in capsys.readouterr().err
+
+
+def test_unusable_test_rows_fail_early_or_leave_the_model(flows, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(dbso.Error, match="^test: .*ttl"):
+        dbso.search(flows["train"], test=flows["test"].drop(columns="ttl"), **SMALL)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(dbso.Error, match="soon") as failure:
+        dbso.search(flows["train"], test=flows["test"].assign(ttl="soon"), generations=0, **SMALL)
+    [kept] = tmp_path.iterdir()
+    assert f"out='{kept}'" in str(failure.value) and "ttl" in dbso.load(kept).columns
 
 
 def test_a_remote_worker_can_do_all_the_trials(flows, command, tmp_path):
