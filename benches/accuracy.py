@@ -1,7 +1,6 @@
 """Measures the accuracy of `dbso` and its peers on public data, and prints Markdown tables."""
 
 import csv
-import json
 from collections import defaultdict
 from typing import Any
 
@@ -38,14 +37,13 @@ def print_means(header: list[str], runs: dict[str, list[list[float]]]) -> None:
 
 def nsl_kdd(bench: Bench) -> None:
     runs = defaultdict(list)
-    for recipe in ["robust", "paper"]:
+    # Only a search chooses the shape that the paper's recipe is about.
+    for recipe in ["robust", "paper"] if bench.searches else ["robust"]:
         for seed in range(bench.seeds):
             name, train = f"kdd-{recipe}-{seed}", ["--train", bench.data / KDD_TRAIN]
-            summary = bench.search(name, *train, "--recipe", recipe, "--seed", seed)
-            test = bench.json(
-                "evaluate", bench.work / name / "model.safetensors", bench.data / KDD_TEST
-            )
-            print(f"{recipe}, seed {seed}: {json.dumps(summary['best'])}")
+            model = bench.model(name, *train, "--recipe", recipe, "--seed", seed)
+            test = bench.json("evaluate", model, bench.data / KDD_TEST)
+            generous = ["evaluate", model, bench.data / KDD_TEST, "--false-alarms", 0.1]
             noisy = {q: under(test, "gaussian", q) for q in [0.001, 0.01, 0.1, 0.4]}
             runs[recipe].append(
                 [
@@ -56,11 +54,12 @@ def nsl_kdd(bench: Bench) -> None:
                     *(rates["accuracy"] for rates in noisy.values()),
                     noisy[0.4]["false_alarm_rate"],
                     noisy[0.4]["deviation"],
+                    under(bench.json(*generous), "gaussian", 0.4)["accuracy"],
                 ]
             )
     header = ["Accuracy", "False alarms", "Unseen types", "10% missing", "its false alarms"]
     header += ["Jitter 0.01", "its false alarms", "Q = 0.001", "Q = 0.01", "Q = 0.1", "Q = 0.4"]
-    print_means([*header, "its false alarms", "D at 0.4"], runs)
+    print_means([*header, "its false alarms", "D at 0.4", "Q = 0.4, 10% budget"], runs)
 
 
 def nsl_kdd_peers(bench: Bench) -> None:
@@ -91,8 +90,8 @@ def splits(bench: Bench) -> None:
         for seed in range(bench.seeds):
             train, test = table.split(seed)
             files = ["--train", train.write(bench.work / f"{name}-train.csv")]
-            files += ["--test", test.write(bench.work / f"{name}-test.csv")]
-            ours = bench.search(f"{name}-{seed}", *files, "--seed", seed)["test"]
+            trained = bench.model(f"{name}-{seed}", *files, "--seed", seed)
+            ours = bench.json("evaluate", trained, test.write(bench.work / f"{name}-test.csv"))
             runs[f"{name}: dbso"].append(figures(ours) + figures(under(ours, "missing", 0.3)))
             plain, taught = Boosted(train, seed), Boosted(train, seed, blanks=0.3)
             for peer, model, missing_threshold in [
@@ -114,9 +113,8 @@ def plant(bench: Bench) -> None:
     folder, runs = bench.data / "batadal", defaultdict(list)
     for seed in range(bench.seeds):
         train = ["--train", folder / "BATADAL_dataset03.csv.gz", "--window", 6, "--seed", seed]
-        bench.search(f"plant-{seed}", *train)
+        model = bench.model(f"plant-{seed}", *train)
         for name in ["dataset04_labelled", "test_dataset_labelled"]:
-            model = bench.work / f"plant-{seed}/model.safetensors"
             test = bench.json("evaluate", model, folder / f"{name}.csv.gz")
             runs[name].append([test["f1"], test["detection_rate"], test["false_alarm_rate"]])
     print_means(["F1", "Detection", "False alarms"], runs)
@@ -143,13 +141,10 @@ def withheld(bench: Bench) -> None:
     changes = {
         "the defaults": [],
         "no guard": ["training.guard=false"],
-        "min-max scaling": ["data.scaling=min-max"],
+        "no ensemble": ["training.members=0"],
         "no noisy rows": ["training.noisy_rows=0"],
         "no blank rows": ["training.blank_rows=0"],
         "no crossed rows": ["training.crossed_rows=0"],
-        "no balance of types": ["training.type_balance=0"],
-        "one class for all attacks": ["training.attack_types=false"],
-        "a constant rate": ["training.decay=0"],
     }
     lines = public_data.kdd_lines(bench.data)
     kinds = np.array([line.split(b",")[public_data.KDD_FEATURES].decode() for line in lines])
@@ -171,8 +166,6 @@ def withheld(bench: Bench) -> None:
                     "train",
                     "--train",
                     train,
-                    "--individual",
-                    "2,48,0.05",
                     "--seed",
                     seed,
                     "--out",

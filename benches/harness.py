@@ -19,6 +19,7 @@ class Bench:
     data: Path
     work: Path
     seeds: int
+    searches: bool
 
     def command(self, *arguments: object) -> list[str]:
         return [str(self.dbso), "--quiet", *map(str, arguments)]
@@ -36,6 +37,14 @@ class Bench:
             self.run("search", "--out", summary.parent, *arguments)
         return json.loads(summary.read_text())
 
+    def model(self, name: str, *arguments: object) -> Path:
+        """A model from `train`, or from a whole search if the command line asks for that."""
+        if self.searches:
+            self.search(name, *arguments)
+            return self.work / name
+        self.run("train", "--out", self.work / f"{name}.safetensors", *arguments)
+        return self.work / f"{name}.safetensors"
+
 
 def main(description: str | None, parts: Mapping[str, Callable[[Bench], None]]) -> None:
     """Runs the parts that the command line names, or all."""
@@ -45,6 +54,9 @@ def main(description: str | None, parts: Mapping[str, Callable[[Bench], None]]) 
     parser.add_argument("--data", type=Path, default=os.environ.get("DBSO_DATA"))
     parser.add_argument("--work", type=Path, default=ROOT / "target/bench")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument(
+        "--search", action="store_true", help="search for each model, not just train"
+    )
     options = parser.parse_args()
     if options.data is None:
         parser.error("name the folder of public data sets with --data or DBSO_DATA")
@@ -53,7 +65,7 @@ def main(description: str | None, parts: Mapping[str, Callable[[Bench], None]]) 
     options.work.mkdir(parents=True, exist_ok=True)
     for name in options.parts or parts:
         print(f"\n## {name}\n", flush=True)
-        parts[name](Bench(options.dbso, options.data, options.work, options.seeds))
+        parts[name](Bench(options.dbso, options.data, options.work, options.seeds, options.search))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
