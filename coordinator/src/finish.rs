@@ -20,6 +20,9 @@ use crate::{Error, Summary};
 pub type ReadTest =
     Box<dyn Fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError> + Send>;
 
+/// Guessing gives an `AC_0` of one half.
+const BARELY_ABOVE_CHANCE: f64 = 0.55;
+
 pub struct Finish {
     pub settings: Resolved,
     pub read_test: ReadTest,
@@ -68,6 +71,13 @@ impl Finish {
         self.folder.write(folder::SUMMARY, json + "\n")?;
         tested.map_err(|error| Error::Test(error.to_string()))?;
         let winner = &summary.standings.winner;
+        if winner.scores.ac_clean < BARELY_ABOVE_CHANCE {
+            warn!(
+                "no individual did clearly better than chance (AC_0 = {:.2}), so the winner is arbitrary: \
+                 the columns may say too little about each other or about the label",
+                winner.scores.ac_clean
+            );
+        }
         info!(
             individual = %winner.genome.individual,
             genes = winner.genome.genes_text(),

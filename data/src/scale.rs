@@ -200,6 +200,12 @@ impl Scale {
         }
     }
 
+    /// The scaled ends of the training values, which are the knots within the two outer ones.
+    pub fn trained_range(&self) -> [f32; 2] {
+        let knots = self.0.ys();
+        [0.0, knots[knots.len().saturating_sub(2)].max(0.0)]
+    }
+
     /// The map itself, from raw to scaled.
     pub fn line(&self) -> &PiecewiseLinear {
         &self.0

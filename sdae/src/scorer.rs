@@ -16,7 +16,7 @@ pub const ENSEMBLE_SAY: f32 = 0.5;
 pub const ENSEMBLE_DEAF: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Evidence {
+pub struct Signal {
     /// The log-odds of an attack.
     pub odds: f32,
     /// How unlike the normal rows the row is.
@@ -27,9 +27,9 @@ pub struct Evidence {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Signals {
     /// From the ensemble and the whole guard, which are for rows without noise.
-    pub clean: Evidence,
+    pub clean: Signal,
     /// Mostly from the classifier, and from the guard's auto-encoder alone, which see through noise.
-    pub noisy: Evidence,
+    pub noisy: Signal,
     /// The standard deviation of the noise that the row seems to carry.
     pub noise: f32,
     /// Its residuals lean too far to one side to be noise.
@@ -116,8 +116,8 @@ impl<'a> Scorer<'a> {
         let allowance = self.allowance();
         let breaches = self.watch.as_mut().map(|watch| watch.check(&loader.target, rows));
         std::array::from_fn(|row| Signals {
-            clean: Evidence { odds: clean_odds.0[row], novelty: findings.novelty.0[row] },
-            noisy: Evidence { odds: noisy_odds.0[row], novelty: findings.residual.0[row] },
+            clean: Signal { odds: clean_odds.0[row], novelty: findings.novelty.0[row] },
+            noisy: Signal { odds: noisy_odds.0[row], novelty: findings.residual.0[row] },
             noise: findings.noise.0[row],
             lopsided: findings.lopsided[row],
             blank: blank.0[row],

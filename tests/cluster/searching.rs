@@ -135,3 +135,18 @@ fn a_search_outlives_its_log() {
     assert!(command.stderr(writer).output().unwrap().status.success());
     site.assert_results(&BASELINE);
 }
+
+#[test]
+fn a_search_that_finds_nothing_but_chance_says_so() {
+    use rand::RngExt;
+    let site = Folder::for_search();
+    let mut random = dbso_common::random::stream(0, "test", &[]);
+    let row = |row: usize| {
+        let [a, b]: [f32; 2] = random.random();
+        format!("{a},{b},{}\n", ["normal", "attack"][row % 2])
+    };
+    site.write("noise.csv", format!("a,b,label\n{}", String::from_iter((0..4000).map(row))));
+    site.search("--train noise.csv --population 2 --generations 0")
+        .succeeds()
+        .logged("better than chance");
+}

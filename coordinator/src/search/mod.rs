@@ -5,11 +5,11 @@
 mod breeding;
 mod clusters;
 mod domain;
-mod evidence;
 mod front;
 mod gaussian_process;
 mod ledger;
 mod news;
+mod observations;
 mod surrogate;
 
 use std::collections::BTreeMap;
@@ -23,10 +23,10 @@ use dbso_common::space::Point;
 use self::breeding::Breeder;
 use self::clusters::Cluster;
 pub use self::domain::Domain;
-use self::evidence::Evidence;
 pub use self::ledger::UnaskedResult;
 use self::ledger::{Entry, Ledger};
 pub use self::news::{EndedGeneration, EndedTrial, News, Origin, Scored};
+use self::observations::Observations;
 use self::surrogate::Surrogate;
 use crate::task::{Record, Task, TaskId, TrialId};
 
@@ -56,7 +56,7 @@ pub struct Search {
     settled: usize,
     parents: Vec<Parent>,
     clusters: Vec<Cluster>,
-    evidence: Evidence,
+    observations: Observations,
     /// The number of trials that `ask` has gone through.
     asked: usize,
     /// The fittest trials, best first: as many as there are finalists, and at least one.
@@ -74,7 +74,7 @@ impl Search {
             settled: 0,
             parents: Vec::new(),
             clusters: Vec::new(),
-            evidence: Evidence::default(),
+            observations: Observations::default(),
             asked: 0,
             leaders: Vec::new(),
             news: Vec::new(),
@@ -196,7 +196,7 @@ impl Search {
         let random = &mut stream(self.seed, "importance", &[]);
         let mut draw = || self.domain.point(&self.domain.shrink(self.domain.space.draw(random)));
         let pairs: Vec<_> = (0..IMPORTANCE_PAIRS).map(|_| [draw(), draw()]).collect();
-        let shares = surrogate::importance(&self.evidence, &pairs);
+        let shares = surrogate::importance(&self.observations, &pairs);
         let varied = self.domain.space.axes().iter().zip(shares).filter(|(axis, _)| axis.varies());
         varied.map(|(axis, share)| (axis.name.clone(), share)).collect()
     }
@@ -242,7 +242,7 @@ impl Search {
         let Self { settings, domain, ledger, parents, .. } = self;
         let space = &domain.space;
         let random = &mut stream(self.seed, "breeding", &[generation as u64]);
-        let cutoff = settings.early_stopping.then(|| self.evidence.cutoff());
+        let cutoff = settings.early_stopping.then(|| self.observations.cutoff());
         let add = |ledger: &mut Ledger, genome: Genome| {
             let weights = domain.problem.weights(&genome);
             ledger.add(genome, weights, cutoff);
@@ -258,7 +258,7 @@ impl Search {
         let points = parents.iter().map(|parent| parent.point.clone()).collect();
         let breeder = Breeder::new(settings, space, generation, points, &self.clusters, random);
         let choosy = settings.candidates > 1 && settings.strategy != Strategy::Random;
-        let mut surrogate = choosy.then(|| Surrogate::new(&self.evidence));
+        let mut surrogate = choosy.then(|| Surrogate::new(&self.observations));
         for _ in 0..settings.population {
             let chosen = surrogate.as_mut().and_then(|surrogate| {
                 let children =
@@ -285,14 +285,14 @@ impl Search {
             (self.domain.point(genome), outcome.as_ref().expect("the generation has ended"), pilot)
         };
         for (place, (point, outcome, pilot)) in children.iter().map(ended).enumerate() {
-            let child = Parent { point, fitness: self.evidence.level(outcome, pilot) };
+            let child = Parent { point, fitness: self.observations.level(outcome, pilot) };
             match self.parents.get_mut(place) {
                 Some(parent) if child.fitness > parent.fitness => *parent = child,
                 Some(_) => {}
                 None => self.parents.push(child),
             }
         }
-        self.evidence.extend(children.iter().filter(|child| child.trained).map(ended));
+        self.observations.extend(children.iter().filter(|child| child.trained).map(ended));
 
         // Fitness is never this low, so failed trials form the last cluster.
         let levels: Vec<f64> = self.parents.iter().map(|p| p.fitness.unwrap_or(-1.0)).collect();

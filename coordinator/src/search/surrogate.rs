@@ -4,10 +4,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use dbso_common::space::Point;
 
-use super::evidence::{Evidence, MOST_EVIDENCE};
 use super::gaussian_process::GaussianProcess;
+use super::observations::{MOST_OBSERVATIONS, Observations};
 
-/// The most untrained children that it keeps in mind besides the evidence.
+/// The most untrained children that it keeps in mind besides the observations.
 const MOST_EXPECTED: usize = 32;
 /// A child's expected improvement is divided by its cost to this power. At 1 the search stays among
 /// the smallest networks, and at 0 it pays any price for a slight gain.
@@ -20,8 +20,8 @@ pub struct Surrogate {
 }
 
 impl Surrogate {
-    pub fn new(evidence: &Evidence) -> Self {
-        let samples = evidence.samples();
+    pub fn new(observations: &Observations) -> Self {
+        let samples = observations.samples();
         let process = GaussianProcess::fit(&samples);
         let means = samples.iter().map(|(point, _)| process.predict(point).0);
         Self { incumbent: means.fold(f64::MIN, f64::max), process }
@@ -35,7 +35,7 @@ impl Surrogate {
             (worth, child, point)
         });
         let (_, chosen, point) = judged.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        if self.process.len() < MOST_EVIDENCE + MOST_EXPECTED {
+        if self.process.len() < MOST_OBSERVATIONS + MOST_EXPECTED {
             let (mean, _) = self.process.predict(&point);
             self.process.observe(point, mean);
             self.incumbent = self.incumbent.max(mean);
@@ -54,8 +54,8 @@ impl Surrogate {
 
 /// Each dimension's share of the total Sobol effects on the surrogate's mean, by Jansen's estimator
 /// over `pairs` of random points.
-pub fn importance(evidence: &Evidence, pairs: &[[Point; 2]]) -> Vec<f64> {
-    let process = GaussianProcess::fit(&evidence.samples());
+pub fn importance(observations: &Observations, pairs: &[[Point; 2]]) -> Vec<f64> {
+    let process = GaussianProcess::fit(&observations.samples());
     let mut effects = vec![0.0; pairs[0][0].len()];
     for [point, other] in pairs {
         let (mean, _) = process.predict(point);
@@ -80,10 +80,10 @@ mod tests {
     fn choice(outcome: impl Fn(f64) -> Outcome, children: &[(f64, usize)]) -> (f64, usize) {
         let line = (0..=10).map(|step| f64::from(step) / 10.0);
         let trials: Vec<_> = line.map(|at| (at, outcome(at))).collect();
-        let mut evidence = Evidence::default();
-        evidence.extend(trials.iter().map(|(at, outcome)| (vec![*at], outcome, Some(0.5))));
+        let mut observations = Observations::default();
+        observations.extend(trials.iter().map(|(at, outcome)| (vec![*at], outcome, Some(0.5))));
         let children = children.iter().map(|&(at, cost)| ((at, cost), vec![at], cost));
-        Surrogate::new(&evidence).choose(children).unwrap()
+        Surrogate::new(&observations).choose(children).unwrap()
     }
 
     fn finished(fitness: f64) -> Outcome {

@@ -49,11 +49,11 @@ pub enum Event {
 }
 
 pub struct Sequence {
-    source: Source,
+    source: Origin,
     expected: Expected,
 }
 
-enum Source {
+enum Origin {
     Files(Box<Files>),
     Log { log: Box<Log>, from_end: bool },
 }
@@ -84,14 +84,14 @@ impl Sequence {
             let place = place.filter(|place| place.is_of(path));
             let from_end = from_end && place.is_none() && path.exists();
             let log = Box::new(Log::new(path, follows, place, Arc::clone(&lost))?);
-            Ok::<_, DataError>(Source::Log { log, from_end })
+            Ok::<_, DataError>(Origin::Log { log, from_end })
         };
         let source = match inputs {
             Inputs::One(input) => {
-                Source::Files(Box::new(Files { given: Some(input), ..Files::default() }))
+                Origin::Files(Box::new(Files { given: Some(input), ..Files::default() }))
             }
             Inputs::Followed { path, from_end } if may_be_log(&path) => log(&path, true, from_end)?,
-            Inputs::Followed { path, .. } => Source::Files(Box::new(Files::new(vec![path], None)?)),
+            Inputs::Followed { path, .. } => Origin::Files(Box::new(Files::new(vec![path], None)?)),
             Inputs::Files(paths) => match (&paths[..], &place) {
                 ([path], Some(Place { log: known, .. }))
                     if may_be_log(path)
@@ -99,7 +99,7 @@ impl Sequence {
                 {
                     log(path, false, false)?
                 }
-                _ => Source::Files(Box::new(Files::new(paths, place)?)),
+                _ => Origin::Files(Box::new(Files::new(paths, place)?)),
             },
         };
         Ok(Self { source, expected })
@@ -107,24 +107,24 @@ impl Sequence {
 
     /// Whether several files are still to be opened.
     pub fn has_several_files(&self) -> bool {
-        matches!(&self.source, Source::Files(files) if files.paths.len() > 1)
+        matches!(&self.source, Origin::Files(files) if files.paths.len() > 1)
     }
 
     /// The place after the latest event.
     pub fn place(&self) -> Place {
         match &self.source {
-            Source::Files(files) => Place { log: None, files: files.done.clone() },
+            Origin::Files(files) => Place { log: None, files: files.done.clone() },
             // Until the end has been found, a restart must look for it again.
-            Source::Log { from_end: true, .. } => Place::default(),
-            Source::Log { log, .. } => Place { log: Some(log.place.clone()), files: Vec::new() },
+            Origin::Log { from_end: true, .. } => Place::default(),
+            Origin::Log { log, .. } => Place { log: Some(log.place.clone()), files: Vec::new() },
         }
     }
 
     /// `None` at the end, which a followed file does not have.
     pub fn next_event(&mut self) -> Result<Option<Event>, DataError> {
         let (log, from_end) = match &mut self.source {
-            Source::Files(files) => return files.next_event(&self.expected),
-            Source::Log { log, from_end } => (log, from_end),
+            Origin::Files(files) => return files.next_event(&self.expected),
+            Origin::Log { log, from_end } => (log, from_end),
         };
         if log.reader.is_none() {
             log.open(&self.expected)?;

@@ -21,7 +21,7 @@ const GROWTH: f32 = 0.15;
 const FAR: f32 = 100.0;
 
 /// The rows that a mixture is fitted to.
-pub(super) struct Rows<'a> {
+pub(super) struct Sample<'a> {
     pub set: InstructionSet,
     pub cells: &'a Cells,
     /// The first of each set of equal rows.
@@ -30,7 +30,7 @@ pub(super) struct Rows<'a> {
     least: usize,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Sample<'a> {
     pub fn new(set: InstructionSet, cells: &'a Cells, least: usize) -> Self {
         let mut seen: HashSet<&[u8]> = HashSet::new();
         let is_new = |row: &u32| seen.insert(bytemuck::cast_slice(cells.row(*row as usize)));

@@ -4,7 +4,7 @@ use dbso_common::random::Stream;
 use ndarray::{Array1, Array2, Array3, ArrayView1, Axis, s};
 use rand::RngExt;
 
-use super::clusters::Rows;
+use super::clusters::Sample;
 use super::{Components, Mixture};
 use crate::Cells;
 use crate::kernels::{InstructionSet, Panel, ROWS, Strip, Tensor, Transposed};
@@ -40,7 +40,7 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn new(all: &Rows, rows: &[u32]) -> Self {
+    fn new(all: &Sample, rows: &[u32]) -> Self {
         let (set, mean) = (all.set, all.mean(rows));
         let (mut known, mut squares) = (Array1::zeros(mean.len()), Array1::zeros(mean.len()));
         let panels = rows.chunks(ROWS).map(|rows| {
@@ -84,7 +84,7 @@ struct Factors {
 impl Fit<'_> {
     /// Clusters the rows of `cells` and fits each cluster. `None` if the values are too large to square.
     pub fn run(&self, cells: &Cells, random: &mut Stream) -> Option<Mixture> {
-        let rows = Rows::new(self.set, cells, self.least_rows);
+        let rows = Sample::new(self.set, cells, self.least_rows);
         let clusters = rows.k_means(self.components, random);
         let first = self.mixture(&rows, &clusters, random)?;
         if !self.refine || clusters.len() == 1 {
@@ -96,7 +96,12 @@ impl Fit<'_> {
         self.mixture(&rows, &rows.without_small(clusters), random)
     }
 
-    fn mixture(&self, rows: &Rows, clusters: &[Vec<u32>], random: &mut Stream) -> Option<Mixture> {
+    fn mixture(
+        &self,
+        rows: &Sample,
+        clusters: &[Vec<u32>],
+        random: &mut Stream,
+    ) -> Option<Mixture> {
         let clusters = Vec::from_iter(clusters.iter().map(|cluster| Cluster::new(rows, cluster)));
         let (count, size) = (clusters.len(), rows.cells.width());
         let total = |part: fn(&Cluster) -> &Array1<f32>| {

@@ -8,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Surprise;
-use crate::scorer::{Evidence, Signals};
+use crate::scorer::{Signal, Signals};
 
 /// The offset of a signal without a share, which no surprise makes up for.
 const SILENCED: f32 = -100.0;
@@ -81,7 +81,7 @@ pub mod tails {
 }
 
 impl Stratum {
-    pub fn fit(at: f32, normal: &[Evidence], classifier_share: f32) -> Self {
+    pub fn fit(at: f32, normal: &[Signal], classifier_share: f32) -> Self {
         let offset = |share: f32| if share > 0.0 { libm::log10f(share) } else { SILENCED };
         Self {
             at,
@@ -93,7 +93,7 @@ impl Stratum {
         }
     }
 
-    pub(super) fn parts(&self, Evidence { odds, novelty }: Evidence) -> Parts {
+    pub(super) fn parts(&self, Signal { odds, novelty }: Signal) -> Parts {
         let parts = Parts {
             classifier: self.classifier.of(odds) + self.offsets[0],
             guard: self.guard.of(novelty) + self.offsets[1],

@@ -50,8 +50,7 @@ impl Limits {
             };
             let all = values(normal);
             // Rows that only calibrate must not narrow the range that training saw.
-            let line = scale.line().ys();
-            let trained = [0.0, line[line.len().saturating_sub(2)].max(0.0)];
+            let trained = scale.trained_range();
             let ends =
                 all.iter().fold(trained, |[low, high], &value| [low.min(value), high.max(value)]);
             if with_ranges {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::container::{Stored, Tensors};
 pub(crate) use self::networks::EnsembleShape;
-use self::networks::Shape;
+use self::networks::NetworksShape;
 use crate::model::{Description, Model};
 
 /// The version of the model file that this build writes. It reads all up to this one.
@@ -43,13 +43,13 @@ pub enum ModelError {
 struct Metadata<'a> {
     #[serde(flatten)]
     description: &'a Description,
-    networks: Shape,
+    networks: NetworksShape,
 }
 
 #[derive(Deserialize)]
 struct StoredShape {
     /// Format 1 has none.
-    networks: Option<Shape>,
+    networks: Option<NetworksShape>,
 }
 
 fn damaged(cause: impl ToString) -> ModelError {
@@ -76,7 +76,7 @@ impl Model {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut tensors = Tensors::default();
-        let networks = Shape::write(&self.networks, &mut tensors);
+        let networks = NetworksShape::write(&self.networks, &mut tensors);
         tensors.into_bytes(&Metadata { description: &self.description, networks })
     }
 

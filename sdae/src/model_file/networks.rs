@@ -19,7 +19,7 @@ use crate::networks::{BinnedNetwork, Classifier, Ensemble, Networks};
 const LEAST_GAUGED_INPUTS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(super) struct NetworksShape {
     gauge: NoiseGauge,
     ensemble: Option<EnsembleShape>,
     density: Option<DensityShape>,
@@ -46,7 +46,7 @@ fn ensure(holds: bool, part: &str) -> Result<(), ModelError> {
     if holds { Ok(()) } else { Err(damaged(format!("{part} does not fit the rest"))) }
 }
 
-impl Shape {
+impl NetworksShape {
     pub fn write(networks: &Networks, tensors: &mut Tensors) -> Self {
         if let Some(Classifier { layers, usual }) = &networks.classifier {
             tensors.add_layers("classifier", layers);
@@ -66,15 +66,15 @@ impl Shape {
 
 pub(super) fn read(
     stored: &Stored,
-    shape: Option<Shape>,
+    shape: Option<NetworksShape>,
     description: &Description,
 ) -> Result<Networks, ModelError> {
     let layout = description.encoder.layout();
     let (inputs, individual) = (layout.inputs(), description.individual);
     let has_classifier = stored.has("classifier.usual");
-    let Shape { gauge, ensemble, density } = shape.unwrap_or_else(|| {
+    let NetworksShape { gauge, ensemble, density } = shape.unwrap_or_else(|| {
         let is_gauged = has_classifier || inputs >= LEAST_GAUGED_INPUTS;
-        Shape {
+        NetworksShape {
             gauge: if is_gauged { NoiseGauge::Residuals } else { NoiseGauge::Off },
             ensemble: None,
             density: None,

@@ -129,5 +129,8 @@ fn reading(
     let excess = if change.weight > level.weight { change.excess } else { level.excess };
     let seen = Some(densities.point[index].0[lane]).filter(|seen| !seen.is_nan())?;
     let raw = |coordinate: f32| scale.invert(line.inverse(coordinate) as f32) as f32;
-    Some(Reading { read: raw(seen), expected: raw(seen - excess) })
+    // A linear relation knows no bounds, such as that a flow is never negative.
+    let [low, high] = scale.trained_range().map(|end| line.at(end));
+    let expected = (seen - excess).max(low.min(seen)).min(high.max(seen));
+    Some(Reading { read: raw(seen), expected: raw(expected) })
 }

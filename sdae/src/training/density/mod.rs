@@ -24,7 +24,7 @@ const MOST_NODES: usize = 256;
 const MOST_MEANS: usize = 1 << 17;
 
 /// One mixture's most components, and the factors of each.
-struct Shape {
+struct MixtureSize {
     components: usize,
     rank: usize,
 }
@@ -42,7 +42,9 @@ impl Trainer<'_> {
         let points = fitting.collect(|densities| densities.point.clone());
         // Neighbours in a series are near copies, so a component needs more of them.
         let least_rows = if is_series { 20 } else { 6 };
-        for (index, Shape { components, rank }) in (0..).zip(self.mixture_shapes(points.width())) {
+        for (index, MixtureSize { components, rank }) in
+            (0..).zip(self.mixture_sizes(points.width()))
+        {
             if self.cancel.load(Ordering::Relaxed) {
                 return Err(TrainError::Cancelled);
             }
@@ -64,13 +66,13 @@ impl Trainer<'_> {
 
     /// A coarse mixture that knows the relations between columns, and a fine one that knows where
     /// rows lie. A series has twice the dimensions, and so fewer components.
-    fn mixture_shapes(&self, dimensions: usize) -> [Shape; 2] {
+    fn mixture_sizes(&self, dimensions: usize) -> [MixtureSize; 2] {
         let nodes = self.individual.nodes().min(MOST_NODES).min(MOST_MEANS / dimensions);
         let shapes = match self.settings.history() {
             0 => [(nodes / 4, 8), (2 * nodes, 2)],
             _ => [(nodes / 8, 8), (nodes, 4)],
         };
-        shapes.map(|(components, rank)| Shape { components: components.max(1), rank })
+        shapes.map(|(components, rank)| MixtureSize { components: components.max(1), rank })
     }
 
     /// The most weights of the density.
@@ -90,7 +92,7 @@ impl Trainer<'_> {
             ),
         };
         let mixtures = self
-            .mixture_shapes(dimensions)
+            .mixture_sizes(dimensions)
             .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
         forecast + mixtures.iter().sum::<usize>()
     }

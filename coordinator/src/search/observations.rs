@@ -4,7 +4,7 @@ use dbso_common::Outcome;
 use dbso_common::space::Point;
 
 /// The most trials that are kept, which bounds the surrogate's time.
-pub const MOST_EVIDENCE: usize = 96;
+pub const MOST_OBSERVATIONS: usize = 96;
 /// A pilot must beat this share of the last generation's, as in successive halving with η = 3.
 const STOPPED_SHARE: f64 = 2.0 / 3.0;
 /// This many of the fittest trials show what a good pilot is, and what the rest of a trial adds.
@@ -20,14 +20,14 @@ struct Observation {
 }
 
 #[derive(Default)]
-pub struct Evidence {
+pub struct Observations {
     /// The best trials so far and an even sample of the others, from best to worst.
     kept: Vec<Observation>,
     /// What the best pilots of the last generation reached.
     recent_pilots: f64,
 }
 
-impl Evidence {
+impl Observations {
     /// Takes a generation's trials with their pilots' fitness.
     pub fn extend<'a>(&mut self, trials: impl Iterator<Item = (Point, &'a Outcome, Option<f64>)>) {
         let trials: Vec<_> = trials.collect();
@@ -41,8 +41,8 @@ impl Evidence {
         let observations: Vec<_> = trials.into_iter().map(observation).collect();
         self.kept.extend(observations);
         self.kept.sort_by(|a, b| b.level.total_cmp(&a.level));
-        if self.kept.len() > MOST_EVIDENCE {
-            let half = MOST_EVIDENCE / 2;
+        if self.kept.len() > MOST_OBSERVATIONS {
+            let half = MOST_OBSERVATIONS / 2;
             let rest = self.kept.split_off(half);
             self.kept.extend((1..=half).map(|i| rest[i * rest.len() / half - 1].clone()));
         }
@@ -95,27 +95,27 @@ mod tests {
     use super::*;
 
     /// Finished trials with this fitness and this pilot.
-    fn of(trials: impl Iterator<Item = (f64, f64)>) -> Evidence {
+    fn of(trials: impl Iterator<Item = (f64, f64)>) -> Observations {
         let finished =
             |(fitness, pilot)| (Outcome::Finished(Scores::new(fitness, 0.0, 0.0)), pilot);
         let trials: Vec<_> = trials.map(finished).collect();
-        let mut evidence = Evidence::default();
-        evidence.extend(trials.iter().map(|(outcome, pilot)| (vec![], outcome, Some(*pilot))));
-        evidence
+        let mut observations = Observations::default();
+        observations.extend(trials.iter().map(|(outcome, pilot)| (vec![], outcome, Some(*pilot))));
+        observations
     }
 
     #[test]
     fn it_is_bounded_and_keeps_both_ends() {
-        let evidence = of((0..1000).map(|i| (f64::from(i) / 1000.0, 0.0)));
-        let ends = [0, MOST_EVIDENCE - 1].map(|i| evidence.kept[i].level);
-        assert_eq!((evidence.kept.len(), ends), (MOST_EVIDENCE, [0.999, 0.0]));
+        let observations = of((0..1000).map(|i| (f64::from(i) / 1000.0, 0.0)));
+        let ends = [0, MOST_OBSERVATIONS - 1].map(|i| observations.kept[i].level);
+        assert_eq!((observations.kept.len(), ends), (MOST_OBSERVATIONS, [0.999, 0.0]));
     }
 
     #[test]
     fn the_best_third_of_pilots_go_on_and_the_rest_count_as_if_they_had() {
         let pilots = (0..16).map(|i| f64::from(i) / 16.0);
-        let evidence = of(pilots.map(|pilot| (pilot + 0.0625, pilot)));
-        assert_eq!((evidence.recent_pilots, evidence.cutoff()), (10.0 / 16.0, 11.0 / 16.0));
-        assert_eq!(evidence.level(&Outcome::Stopped, Some(0.25)), Some(0.3125));
+        let observations = of(pilots.map(|pilot| (pilot + 0.0625, pilot)));
+        assert_eq!((observations.recent_pilots, observations.cutoff()), (10.0 / 16.0, 11.0 / 16.0));
+        assert_eq!(observations.level(&Outcome::Stopped, Some(0.25)), Some(0.3125));
     }
 }
