@@ -111,7 +111,7 @@ def additions(bench: Bench) -> None:
 
 def detect(bench: Bench) -> None:
     model, train = bench.work / "detect.model", bench.data / KDD_TRAIN
-    bench.run("train", "--train", train, "--individual", "1,32,0.3", "--out", model)
+    bench.run("train", "--train", train, "--out", model)
     lines, rows = public_data.kdd_lines(bench.data), []
     for count in [1000, 1_000_000, 4_000_000]:
         file = bench.work / f"detect-{count}.csv"
