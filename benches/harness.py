@@ -19,7 +19,7 @@ class Bench:
     data: Path
     work: Path
     seeds: int
-    searches: bool
+    searches: bool = False
 
     def command(self, *arguments: object) -> list[str]:
         return [str(self.dbso), "--quiet", *map(str, arguments)]

@@ -5,7 +5,7 @@ use dbso_sdae::{Detector, Model};
 use rand::RngExt;
 
 use super::plant::{SENSORS, later, readings, trained};
-use super::{alerts, share};
+use super::{alerts, budget_bound, share};
 use crate::support::Folder;
 
 const WIDE: usize = 24;
@@ -61,7 +61,7 @@ fn no_wild_plant_is_normal_and_going_further_out_never_ends_an_alert() {
     let [series, rows_alone] = wide_models();
     let normal = wide_plant(2000..2200);
     for model in [&series, &rows_alone, &released_model()] {
-        assert!(share(&verdicts(model, &normal)) < 0.1);
+        assert!(share(&verdicts(model, &normal)) < budget_bound(200, normal.len()));
         let upsets: [fn(f64) -> f64; 3] = [|_| 0.0, |value| 1.1 * value, |value| value + 10.0];
         for upset in upsets {
             assert_eq!(
