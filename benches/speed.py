@@ -204,7 +204,7 @@ def commands(bench: Bench) -> None:
             ["evaluate", model, file],
             ["detect", model, file],
             ["calibrate", model, file, "--out", spare],
-            ["export", model, "--onnx", spare],
+            ["export", model, "--onnx", spare.with_suffix(".onnx")],
         ]
         rows.append([name, *(f"{wall(bench.command(*command), 2)[0]:.2f}" for command in each)])
     print_table(["Seconds", "inspect", "train", "evaluate", "detect", "calibrate", "export"], rows)

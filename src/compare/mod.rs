@@ -48,6 +48,7 @@ impl Setup {
         let mut settings = given.clone();
         let own = Settings::defaults(recipe);
         if given.recipe != recipe {
+            settings.recipe = recipe;
             let DataSettings { scaling, calibration, sample, .. } = own.data;
             let TrainingSettings { batch, rate, pretrain_epochs, finetune_epochs, .. } =
                 given.training;

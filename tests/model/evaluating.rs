@@ -116,5 +116,12 @@ fn compare_writes_the_papers_tables_and_charts() {
     ] {
         assert!(read(format!("{name}.svg")).contains(line), "{name}");
     }
+    // Its SDAE is the paper's recipe to the bit, whichever recipe the command was given.
+    folder
+        .run(&format!("train --demo --recipe paper --individual 1,17,0.52 --out m {quick}"))
+        .succeeded();
+    let accuracy = number(&json(&folder, &format!("evaluate m {TEST}"))["accuracy"]);
+    let row = table.lines().find(|line| line.starts_with("SDAE")).unwrap();
+    assert!(row.contains(&format!("0.52]     {:.2}%", 100.0 * accuracy)), "{accuracy} in {row}");
     folder.run("compare --train data/demo-train.csv --out c").failed_naming(&["--test"]);
 }
