@@ -119,5 +119,6 @@ pub fn assemble(
     if members.iter().any(|member| member.0.positions != positions) {
         return Err(TrainError::Failed("a member was trained on other data".to_owned()));
     }
-    trial.final_model(Some(members.into_iter().flat_map(|member| member.0.members).collect()))
+    let members = members.into_iter().flat_map(|member| member.0.members).collect();
+    trial.final_model(Some(Ensemble { positions, members }))
 }

@@ -7,6 +7,7 @@ use dbso_common::settings::{TrainingSettings, TrialSettings};
 use dbso_data::TrainingData;
 use dbso_network::embedding::Position;
 
+use crate::training::DENSITY_ROWS;
 use crate::trial::TrialRun;
 
 // Work is counted in rows times weights of fine-tuning. These factors were fitted to the time of each
@@ -18,9 +19,8 @@ const LOADING_NODES: f64 = 25.0;
 const PRETRAINING: f64 = 1.35;
 const MEMBER: f64 = 1.8;
 const GUARD: f64 = 0.75;
-/// Fitting the guard's density takes this many passes over at most this many rows.
+/// Fitting the guard's density takes this many passes over its rows.
 const DENSITY: f64 = 44.0;
-const DENSITY_ROWS: usize = 24_000;
 /// Calibrating and scoring a trial, in epochs of fine-tuning.
 const SCORING: f64 = 3.0;
 
@@ -118,7 +118,7 @@ impl Estimate<'_> {
             work += normal * (greedy + GUARD * training.guard_epochs() as f64) * self.pass(depth);
         }
         if training.guard {
-            work += DENSITY * normal.min(DENSITY_ROWS as f64) * self.pass(1);
+            work += DENSITY * normal.min(*DENSITY_ROWS.end() as f64) * self.pass(1);
         }
         work
     }

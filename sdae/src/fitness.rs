@@ -34,7 +34,7 @@ pub fn score(
         let corruption =
             Corruption { deviation: Some(Strip([variance.sqrt() as f32; ROWS])), blank: None };
         let mut noise = Noise::new(settings.seed, "fitness", &[]);
-        [scorer.clean(cells, rows), scorer.corrupted(cells, rows, &mut noise, |_| corruption)]
+        [scorer.clean(cells, rows), scorer.corrupted(cells, rows, &mut noise, &corruption)]
     };
     let detection =
         |classes: &[u16], scores: Vec<f32>| detection_at_budgets(classes, &scores, settings);

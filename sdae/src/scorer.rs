@@ -51,7 +51,7 @@ pub struct Scorer<'a> {
     pub votes: Option<Votes<'a>>,
     pub guard: Option<Guarding<'a>>,
     /// For each column, what a row that lacks only that one is allowed. It may be empty.
-    pub allowances: &'a [f32],
+    allowances: &'a [f32],
     watch: Option<Watch<'a>>,
 }
 
@@ -113,7 +113,7 @@ impl<'a> Scorer<'a> {
             noisy_odds.0[row] + say.0[row] * (clean_odds.0[row] - noisy_odds.0[row])
         });
         let blank = set.blank_share(&loader.cells, self.layout);
-        let allowance = self.allowance();
+        let allowance = mean_allowance(&loader.cells, self.allowances);
         let breaches = self.watch.as_mut().map(|watch| watch.check(&loader.target, rows));
         std::array::from_fn(|row| Signals {
             clean: Signal { odds: clean_odds.0[row], novelty: findings.novelty.0[row] },
@@ -126,29 +126,16 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// The mean allowance of each row's blank columns.
-    fn allowance(&self) -> Strip {
-        let (mut total, mut count) = (Strip::ZERO, Strip::ZERO);
-        for (cells, &allowance) in self.loader.cells.iter().zip(self.allowances) {
-            if cells.has_blanks() {
-                total =
-                    total.zip(cells, |total, cell| total + f32::from(cell.is_nan()) * allowance);
-                count = count.zip(cells, |count, cell| count + f32::from(cell.is_nan()));
-            }
-        }
-        total.zip(&count, |total, count| total / count.max(1.0))
-    }
-
     /// Scores `rows` a panel at a time, and shows `each` the scorer and the signals.
     ///
-    /// `draw` gives the corruption of each panel. With a history it gives that of each run of
-    /// consecutive rows, whose past is read from `cells` under the same corruption.
+    /// With a history, the past of each run of consecutive rows is read from `cells` under the same
+    /// `corruption`.
     pub fn visit(
         &mut self,
         cells: &Cells,
         rows: &[u32],
         noise: &mut Noise,
-        mut draw: impl FnMut(&mut Noise) -> Corruption,
+        corruption: &Corruption,
         mut each: impl FnMut(&Self, &[Signals]),
     ) {
         let history = self.networks.history() as u32;
@@ -158,35 +145,46 @@ impl<'a> Scorer<'a> {
             Vec::from_iter(rows.chunks(ROWS))
         };
         for run in runs {
-            let corruption = draw(noise);
             self.restart();
             for past in Vec::from_iter(run[0].saturating_sub(history)..run[0]).chunks(ROWS) {
-                self.loader.load(cells, past, &corruption, noise);
+                self.loader.load(cells, past, corruption, noise);
                 self.score(past.len());
             }
             for rows in run.chunks(ROWS) {
-                self.loader.load(cells, rows, &corruption, noise);
+                self.loader.load(cells, rows, corruption, noise);
                 let signals = self.score(rows.len());
                 each(self, &signals[..rows.len()]);
             }
         }
     }
 
-    /// The signals of `rows` under the corruption that `draw` gives, as for `visit`.
+    /// The signals of `rows` under a `corruption`, as for `visit`.
     pub fn corrupted(
         &mut self,
         cells: &Cells,
         rows: &[u32],
         noise: &mut Noise,
-        draw: impl FnMut(&mut Noise) -> Corruption,
+        corruption: &Corruption,
     ) -> Vec<Signals> {
         let mut all = Vec::with_capacity(rows.len());
-        self.visit(cells, rows, noise, draw, |_, signals| all.extend_from_slice(signals));
+        self.visit(cells, rows, noise, corruption, |_, signals| all.extend_from_slice(signals));
         all
     }
 
     /// The signals of `rows` as they are.
     pub fn clean(&mut self, cells: &Cells, rows: &[u32]) -> Vec<Signals> {
-        self.corrupted(cells, rows, &mut Noise::UNUSED.clone(), |_| Corruption::default())
+        self.corrupted(cells, rows, &mut Noise::UNUSED.clone(), &Corruption::default())
     }
+}
+
+/// The mean allowance of each row's blank columns.
+pub fn mean_allowance(columns: &[Strip], allowances: &[f32]) -> Strip {
+    let (mut total, mut count) = (Strip::ZERO, Strip::ZERO);
+    for (cells, &allowance) in columns.iter().zip(allowances) {
+        if cells.has_blanks() {
+            total = total.zip(cells, |total, cell| total + f32::from(cell.is_nan()) * allowance);
+            count = count.zip(cells, |count, cell| count + f32::from(cell.is_nan()));
+        }
+    }
+    total.zip(&count, |total, count| total / count.max(1.0))
 }

@@ -10,8 +10,7 @@ use dbso_network::Layout;
 use dbso_network::kernels::{InstructionSet, instruction_set};
 
 use crate::calibration::Thresholds;
-use crate::guard::Guard;
-use crate::networks::{BinnedNetwork, Ensemble, Networks};
+use crate::networks::{Ensemble, Networks};
 use crate::training::{TrainError, Trainer};
 use crate::{Model, fitness};
 
@@ -112,66 +111,26 @@ impl<'a> TrialRun<'a> {
     }
 
     fn outcome(&self) -> Result<Outcome, TrainError> {
-        let trainer = self.trainer()?;
-        let guard = trainer.guard(&self.data.split.train)?;
-        Ok(Outcome::Finished(self.scores(&self.trial_model(trainer, guard, false)?)))
+        Ok(Outcome::Finished(self.scores(&self.trial_model(false)?)))
     }
 
     /// The trial's own detector.
     pub fn model(&self) -> Result<Model, TrainError> {
-        let trainer = self.trainer()?;
-        let is_final = self.settings.training.refit == 0.0;
-        self.trial_model(trainer, trainer.guard(&self.data.split.train)?, is_final)
+        self.trial_model(self.settings.training.refit == 0.0)
     }
 
     pub fn scores(&self, model: &Model) -> Scores {
         fitness::score(self.set, model, self.data, self.settings)
     }
 
-    fn trial_model(
-        &self,
-        trainer: Trainer,
-        guard: Option<Guard>,
-        is_final: bool,
-    ) -> Result<Model, TrainError> {
+    fn trial_model(&self, is_final: bool) -> Result<Model, TrainError> {
+        let trainer = self.trainer()?;
         let rows = &self.data.split.train;
-        let members = self.members(trainer, rows, trainer.settings.members.min(1))?;
-        let networks = self.networks(trainer, rows, guard, members)?;
+        let ensemble = ensemble(trainer, rows, trainer.settings.members.min(1))?;
+        let networks = networks(trainer, rows, ensemble)?;
         let limits = if is_final { trainer.limits() } else { None };
         let thresholds = Thresholds { limits, ..trainer.thresholds(&networks, is_final) };
         trainer.model(networks, thresholds)
-    }
-
-    fn members(
-        &self,
-        trainer: Trainer,
-        rows: &[u32],
-        count: usize,
-    ) -> Result<Vec<BinnedNetwork>, TrainError> {
-        if count == 0 || !trainer.has_attacks() {
-            return Ok(Vec::new());
-        }
-        let positions = trainer.positions();
-        (0..count).map(|index| trainer.member(&positions, rows, index, &|_| ())).collect()
-    }
-
-    fn networks(
-        &self,
-        trainer: Trainer,
-        rows: &[u32],
-        guard: Option<Guard>,
-        members: Vec<BinnedNetwork>,
-    ) -> Result<Networks, TrainError> {
-        let classifier = trainer.has_attacks().then(|| trainer.classifier(rows)).transpose()?;
-        let ensemble =
-            (!members.is_empty()).then(|| Ensemble { positions: trainer.positions(), members });
-        let networks = Networks { classifier, ensemble, guard };
-        match networks.fits(&self.layout) {
-            true => Ok(networks),
-            false => {
-                Err(TrainError::Failed("the members do not fit the other networks".to_owned()))
-            }
-        }
     }
 
     /// The rows that the final model learns from, and its settings.
@@ -202,15 +161,18 @@ impl<'a> TrialRun<'a> {
         (rows, settings)
     }
 
-    /// The final model, with these `members` or else with its own.
-    pub fn final_model(&self, members: Option<Vec<BinnedNetwork>>) -> Result<Model, TrainError> {
-        if self.settings.training.refit == 0.0 && members.is_none() {
+    /// The final model, with the `given` ensemble or else with its own.
+    pub fn final_model(&self, given: Option<Ensemble>) -> Result<Model, TrainError> {
+        if self.settings.training.refit == 0.0 && given.is_none() {
             return self.model();
         }
         let (rows, settings) = &self.refit();
         let trainer = Trainer { settings, ..self.trainer()? };
-        let members = members.map_or_else(|| self.members(trainer, rows, settings.members), Ok)?;
-        let mut networks = self.networks(trainer, rows, trainer.guard(rows)?, members)?;
+        let ensemble = match given {
+            Some(given) => Some(given).filter(|given| !given.members.is_empty()),
+            None => ensemble(trainer, rows, settings.members)?,
+        };
+        let mut networks = networks(trainer, rows, ensemble)?;
         let thresholds =
             Thresholds { limits: trainer.limits(), ..trainer.thresholds(&networks, true) };
         if trainer.is_plant() {
@@ -238,5 +200,31 @@ impl<'a> TrialRun<'a> {
         let Self { set, data, settings, individual, cancel, ref layout } = *self;
         let TrialSettings { seed, ref training, .. } = *settings;
         Trainer { set, data, layout, settings: training, individual, seed, cancel }
+    }
+}
+
+/// An ensemble of `count` members that learn from `rows`, if there is to be one.
+fn ensemble(trainer: Trainer, rows: &[u32], count: usize) -> Result<Option<Ensemble>, TrainError> {
+    if count == 0 || !trainer.has_attacks() {
+        return Ok(None);
+    }
+    let positions = trainer.positions();
+    let members = (0..count).map(|index| trainer.member(&positions, rows, index, &|_| ()));
+    let members = members.collect::<Result<_, _>>()?;
+    Ok(Some(Ensemble { positions, members }))
+}
+
+/// The `ensemble` with the other networks, which learn from `rows`.
+fn networks(
+    trainer: Trainer,
+    rows: &[u32],
+    ensemble: Option<Ensemble>,
+) -> Result<Networks, TrainError> {
+    let guard = trainer.guard(rows)?;
+    let classifier = trainer.has_attacks().then(|| trainer.classifier(rows)).transpose()?;
+    let networks = Networks { classifier, ensemble, guard };
+    match networks.fits(trainer.layout) {
+        true => Ok(networks),
+        false => Err(TrainError::Failed("the members do not fit the other networks".to_owned())),
     }
 }

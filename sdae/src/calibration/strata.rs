@@ -40,7 +40,7 @@ impl Calibration<'_> {
         for share in SLIGHT_NOISE.into_iter().filter(|_| quiet > 0.0) {
             let corruption =
                 Corruption { deviation: Some(Strip([share * quiet; ROWS])), blank: None };
-            let copies = scorer.corrupted(self.cells, self.normal, &mut noise, |_| corruption);
+            let copies = scorer.corrupted(self.cells, self.normal, &mut noise, &corruption);
             for (row, copy) in clean.iter_mut().zip(copies).filter(|(_, copy)| copy.noise <= quiet)
             {
                 row.clean.odds = row.clean.odds.max(copy.clean.odds);
@@ -127,7 +127,7 @@ fn copies(
         } else {
             set.uniform(&mut noise)
         };
-        scorer.corrupted(cells, &rows, &mut noise, |_| corruption(draws))
+        scorer.corrupted(cells, &rows, &mut noise, &corruption(draws))
     };
     (0..panels).flat_map(copy).collect()
 }

@@ -2,13 +2,14 @@
 
 use dbso_data::Encoder;
 use dbso_network::Cells;
+use dbso_network::kernels::{ROWS, Strip};
 use serde::{Deserialize, Serialize};
 
 use super::{BudgetError, Merger, Parts, Quantiles, allowances};
 use crate::guard::heaviest_noise;
 use crate::limits::Limits;
 use crate::rows::Excerpt;
-use crate::scorer::{Scorer, Signals};
+use crate::scorer::{Scorer, Signals, mean_allowance};
 use crate::smoother::Smoother;
 
 /// Without a budget the larger probability wins: the log-odds must be above 0.
@@ -72,10 +73,14 @@ impl Calibration<'_> {
         let mut allowances = Vec::new();
         if let (Some(merger), Some(budget), true) = (&merger, false_alarms, self.lost_columns) {
             allowances = allowances::fit(scorer, merger, cells, normal, window, budget);
-            let mut scorer = Scorer::new(scorer.set, scorer.networks, scorer.layout);
-            scorer.allowances = &allowances;
-            for (row, allowed) in clean.iter_mut().zip(scorer.clean(cells, normal)) {
-                row.allowance = allowed.allowance;
+            let mut columns = vec![Strip::ZERO; cells.width()];
+            for (signals, rows) in clean.chunks_mut(ROWS).zip(normal.chunks(ROWS)) {
+                scorer.set.gather(&mut columns, cells, rows);
+                for (row, allowance) in
+                    signals.iter_mut().zip(mean_allowance(&columns, &allowances).0)
+                {
+                    row.allowance = allowance;
+                }
             }
         }
         let scores = clean.iter().map(|row| merged(merger.as_ref(), row).score());

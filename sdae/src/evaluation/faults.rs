@@ -97,9 +97,7 @@ impl<'a> Bench<'a> {
                 }
                 let cells = jittered.as_ref().unwrap_or(&self.scaled);
                 for (score, row) in
-                    scores
-                        .iter_mut()
-                        .zip(scorer.corrupted(cells, &rows, &mut noise, |_| corruption))
+                    scores.iter_mut().zip(scorer.corrupted(cells, &rows, &mut noise, &corruption))
                 {
                     *score = model.parts(&row).score();
                 }

@@ -138,7 +138,7 @@ fn explain(
             &excerpt.cells,
             &excerpt.rows,
             &mut Noise::UNUSED.clone(),
-            |_| Corruption::default(),
+            &Corruption::default(),
             |scorer, signals| findings.push(contributions(model, scorer, 0, signals[0].breach)),
         );
     }

@@ -20,6 +20,7 @@ use dbso_network::{Cells, Layout};
 use dbso_network::descent::{Descent, DescentError};
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, Tensor};
 
+pub use self::density::DENSITY_ROWS;
 use crate::rows::sample;
 
 /// Means over training rows are taken from this many, evenly spread.

@@ -82,7 +82,7 @@ impl<'a> Fitting<'a> {
                 .for_each(|lane| values.extend(strips.iter().map(|strip| strip.0[lane])));
         };
         let mut scorer = Scorer::new(self.trainer.set, &self.networks, self.trainer.layout);
-        scorer.visit(cells, rows, &mut Noise::UNUSED.clone(), |_| Corruption::default(), add);
+        scorer.visit(cells, rows, &mut Noise::UNUSED.clone(), &Corruption::default(), add);
         Cells::new(values.len() / rows.len(), values)
     }
 

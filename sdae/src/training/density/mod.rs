@@ -16,7 +16,7 @@ use crate::guard::Guard;
 use crate::rows::sample;
 
 /// The density is fitted to this many rows at most, and to about this many of their coordinates.
-const ROWS: std::ops::RangeInclusive<usize> = 512..=24_000;
+pub const DENSITY_ROWS: std::ops::RangeInclusive<usize> = 512..=24_000;
 const MOST_COORDINATES: usize = 4 << 20;
 /// Bounds on `N` as the mixtures see it, and on that times their dimensions. They keep the model
 /// small on wide tables.
@@ -34,7 +34,8 @@ impl Trainer<'_> {
     pub(super) fn with_density(&self, guard: Guard, normal: &[u32]) -> Result<Guard, TrainError> {
         let is_series = self.settings.history() > 0;
         let coordinates = self.coordinates(normal);
-        let most = (MOST_COORDINATES / coordinates.len()).clamp(*ROWS.start(), *ROWS.end());
+        let most = (MOST_COORDINATES / coordinates.len())
+            .clamp(*DENSITY_ROWS.start(), *DENSITY_ROWS.end());
         let rows = sample(&self.with_normal_past(normal), most, self.settings.history());
         let mut fitting = Fitting::new(self, guard, coordinates, &rows);
         let ridge = if is_series { fitting.add_dynamics() } else { fitting.ridge_for_jitter() };
