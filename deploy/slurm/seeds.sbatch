@@ -18,4 +18,4 @@ shift
 seed=${SLURM_ARRAY_TASK_ID:?submit this with --array}
 
 exec "${DBSO:-dbso}" search --out="$folder/seed-$seed" --seed="$seed" \
-    --slots="${SLURM_CPUS_PER_TASK:-1}" "$@"
+    --slots="${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE}" "$@"
