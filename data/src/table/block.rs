@@ -13,7 +13,7 @@ use super::{delimited, json};
 pub enum Pace {
     /// When it is full, so that blocks depend on the content alone.
     Whole,
-    /// As soon as no further row has arrived.
+    /// As soon as no further row has arrived. Those of a stored file all have.
     Live,
 }
 

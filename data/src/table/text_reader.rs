@@ -20,18 +20,18 @@ use super::zeek_spelling::ZeekSpelling;
 use super::{arff, json, sniff, zeek};
 use crate::DataError;
 
-/// A block ends once it has this much text.
-const BLOCK_BYTES: usize = 1 << 20;
+/// A block ends once it has this much text. Even of the widest table, that is enough rows to fill
+/// the networks' panels.
+const BLOCK_BYTES: usize = 4 << 20;
 
 pub(super) struct TextReader {
     cursor: Cursor,
-    pace: Pace,
     pub header: Arc<Header>,
     repeats: Repeats,
     asides: Asides,
     summary: NfdumpSummary,
     mark: DecimalMark,
-    /// Reading ahead for the decimal mark holds up no verdict.
+    /// Reading on, to fill a block or to find the decimal mark, holds up no verdict.
     may_wait: bool,
     /// The marks that a Zeek log has declared so far.
     zeek: ZeekSpelling,
@@ -42,6 +42,8 @@ pub(super) struct TextReader {
     pub parts: usize,
     /// The rest of an overlong line has yet to be passed over.
     skipping: bool,
+    /// Why reading failed, which is told once the rows before it have been handed out.
+    failure: Option<DataError>,
 }
 
 /// Why a block ends.
@@ -77,7 +79,6 @@ impl TextReader {
         }
         Ok(Self {
             cursor,
-            pace,
             repeats: Repeats::new(&header, above),
             asides: Asides::default(),
             summary: NfdumpSummary::default(),
@@ -89,6 +90,7 @@ impl TextReader {
             header: Arc::new(header),
             parts: 1,
             skipping: false,
+            failure: None,
         })
     }
 
@@ -103,6 +105,9 @@ impl TextReader {
     }
 
     pub fn next_block(&mut self) -> Result<Option<Block>, DataError> {
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
         let mut lines = Vec::new();
         let mut taken = 0;
         loop {
@@ -113,12 +118,18 @@ impl TextReader {
             let waits = matches!(stop, Stop::NeedsText) && !self.cursor.buffer.ended;
             if lines.is_empty() {
                 self.cursor.buffer.consume(std::mem::take(&mut taken));
-            } else if !waits || self.pace == Pace::Live {
+            } else if !waits || !self.may_wait {
                 break;
             }
             match stop {
                 Stop::Heading => self.read_new_header()?,
-                Stop::NeedsText if waits => self.cursor.read_more()?,
+                Stop::NeedsText if waits && lines.is_empty() => self.cursor.read_more()?,
+                Stop::NeedsText if waits => {
+                    self.failure = self.cursor.read_more().err();
+                    if self.failure.is_some() {
+                        break;
+                    }
+                }
                 Stop::NeedsText if self.document.as_ref().is_some_and(|json| json.in_array) => {
                     return Err(self
                         .cursor
