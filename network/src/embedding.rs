@@ -3,7 +3,7 @@
 //! With one input for each number, a network learns only slowly that a narrow range of it matters.
 //! An embedding gives the first layer a row of weights for each edge of the number's bins.
 
-use crate::kernels::{InstructionSet, Lookup, PiecewiseLinear, Span, Strip, Tensor};
+use crate::kernels::{InstructionSet, Lookup, Lookups, PiecewiseLinear, Span, Strip, Tensor};
 
 /// The most bins of one number.
 pub const MOST_BINS: usize = 128;
@@ -13,20 +13,25 @@ const TOTAL_BINS: usize = 8192;
 /// A step of descent moves every rise of a number at once, so each counts for only this much.
 pub(crate) const RISE_GAIN: f32 = 0.2;
 
+/// A number is sparse if this share of its values are the least one, as the zeros of a count are.
+const SPARSE_SHARE: f64 = 1.0 / 3.0;
+
 /// Where one input's value lies among its training values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Position {
     pub input: usize,
     /// Its knots lie at 0, 1, 2 and so on.
     pub line: PiecewiseLinear,
+    /// Many values are at the first knot. Tables are zero there, which spares their look-ups.
+    pub is_sparse: bool,
 }
 
 impl Position {
     /// `None` unless `edges` rise, and there are 2 to `MOST_BINS + 1` of them.
-    pub fn new(input: usize, edges: Vec<f32>) -> Option<Self> {
+    pub fn new(input: usize, edges: Vec<f32>, is_sparse: bool) -> Option<Self> {
         let steps = (0..edges.len()).map(|step| step as f32).collect();
         let fits = (2..=MOST_BINS + 1).contains(&edges.len());
-        Some(Self { input, line: PiecewiseLinear::new(edges, steps).filter(|_| fits)? })
+        Some(Self { input, line: PiecewiseLinear::new(edges, steps).filter(|_| fits)?, is_sparse })
     }
 
     /// Edges with equally many `values` between them, except that a much-repeated value takes up
@@ -51,7 +56,7 @@ impl Position {
         edges.truncate(MOST_BINS);
         edges.extend(values.last());
         edges.dedup();
-        Self::new(input, edges)
+        Self::new(input, edges, runs[0].len() as f64 >= SPARSE_SHARE * values.len() as f64)
     }
 
     fn steps(&self) -> usize {
@@ -89,17 +94,29 @@ impl Embedding {
         let spans = positions.iter().map(|position| {
             let bins = bins.min(position.steps());
             rows += bins + 1;
-            Span { first_row: rows - bins - 1, bins, scale: bins as f32 / position.steps() as f32 }
+            let scale = bins as f32 / position.steps() as f32;
+            Span { first_row: rows - bins - 1, bins, scale, is_sparse: position.is_sparse }
         });
         Self { bins, spans: spans.collect(), table: Tensor::zeros(rows * width) }
     }
 
     /// Room for `InstructionSet::locate`.
-    pub fn lookups(&self) -> Vec<Lookup> {
-        vec![Lookup::FIRST_ROW; self.spans.len()]
+    pub fn lookups(&self) -> Lookups {
+        Lookups::new(self.spans.len())
     }
 
-    /// Sets each row to the sum of the `rises` from the number's middle row to it.
+    /// What each number adds to the first layer for one row's `lookups`, with a row for each number.
+    pub fn blends(&self, lookups: &[Lookup], width: usize) -> Vec<f32> {
+        let mut blends = vec![0.0; self.spans.len() * width];
+        for &Lookup { number, row, fraction } in lookups {
+            let (lower, upper) = self.table[row as usize * width..].split_at(width);
+            let blend = blends[number as usize * width..].iter_mut().zip(lower.iter().zip(upper));
+            blend.for_each(|(blend, (lower, upper))| *blend = lower + fraction * (upper - lower));
+        }
+        blends
+    }
+
+    /// Sets each row to the sum of the `rises` from the number's anchor to it.
     ///
     /// Descent moves the rises, not the rows, so that what one bin learns carries over to those
     /// beyond it, and a bin without examples follows its neighbours.
@@ -121,20 +138,20 @@ impl Embedding {
             let [from, to] = two_rows(gradient, row, inner, width);
             to.iter_mut().zip(from).for_each(|(to, from)| *to += *from);
         }
-        self.spans.iter().for_each(|span| gradient[middle(span) * width..][..width].fill(0.0));
+        self.spans.iter().for_each(|span| gradient[anchor(span) * width..][..width].fill(0.0));
     }
 }
 
-/// The row that stays zero.
-fn middle(span: &Span) -> usize {
-    span.first_row + span.bins / 2
+/// The row that stays zero, which is near the number's median.
+fn anchor(span: &Span) -> usize {
+    span.first_row + if span.is_sparse { 0 } else { span.bins / 2 }
 }
 
-/// Each row but the middle ones, with its neighbour towards the middle, which comes before it.
+/// Each row but the anchors, with its neighbour towards the anchor, which comes before it.
 fn outwards(spans: &[Span]) -> impl DoubleEndedIterator<Item = (usize, usize)> {
     spans.iter().flat_map(|span| {
-        let below = (span.first_row..middle(span)).rev().map(|row| (row, row + 1));
-        below.chain((middle(span)..span.first_row + span.bins).map(|row| (row + 1, row)))
+        let below = (span.first_row..anchor(span)).rev().map(|row| (row, row + 1));
+        below.chain((anchor(span)..span.first_row + span.bins).map(|row| (row + 1, row)))
     })
 }
 

@@ -17,19 +17,36 @@ pub struct Span {
     pub bins: usize,
     /// Turns the number's position, which is never negative, into bins.
     pub scale: f32,
+    /// The first row is zero, so the position 0 needs no look-up.
+    pub is_sparse: bool,
 }
 
-/// Where one number falls in each row of data.
-#[derive(Clone, Copy)]
+/// Where one number of one row of data falls.
+#[derive(Clone, Copy, Default)]
 pub struct Lookup {
+    pub number: u32,
     /// The table's row below it.
-    rows: [i32; ROWS],
+    pub row: u32,
     /// How far it lies towards the next row.
-    fraction: Strip,
+    pub fraction: f32,
 }
 
-impl Lookup {
-    pub const FIRST_ROW: Self = Self { rows: [0; ROWS], fraction: Strip::ZERO };
+/// The look-ups of each row of a panel.
+pub struct Lookups {
+    numbers: usize,
+    all: Vec<Lookup>,
+    counts: [usize; ROWS],
+}
+
+impl Lookups {
+    pub fn new(numbers: usize) -> Self {
+        Self { numbers, all: vec![Lookup::default(); ROWS * numbers], counts: [0; ROWS] }
+    }
+
+    #[inline(always)]
+    pub fn of(&self, row: usize) -> &[Lookup] {
+        &self.all[row * self.numbers..][..self.counts[row]]
+    }
 }
 
 /// Calls `$function` for each group of up to 64 units, with their vectors as a constant.
@@ -45,22 +62,35 @@ macro_rules! by_vectors {
 }
 
 impl InstructionSet {
-    pub fn locate(self, out: &mut [Lookup], positions: &[Strip], spans: &[Span]) {
+    pub fn locate(self, out: &mut Lookups, positions: &[Strip], spans: &[Span]) {
+        let Lookups { numbers, all, counts } = out;
+        counts.fill(0);
         dispatch!(self, |simd| {
-            for ((out, positions), span) in out.iter_mut().zip(positions).zip(spans) {
+            for (number, (positions, span)) in (0..).zip(positions.iter().zip(spans)) {
+                if span.is_sparse && !positions.is_live(simd) {
+                    continue;
+                }
                 for v in 0..VECTORS {
                     let place = positions.get(simd, v) * span.scale;
                     let bin = place.min((span.bins - 1) as f32).floor();
-                    out.fraction.set(v, place - bin);
-                    let row = bin.to_int::<i32x16<_>>() + span.first_row as i32;
-                    row.store_slice(&mut out.rows[v * LANES..][..LANES]);
+                    let fractions = <[f32; LANES]>::from(place - bin);
+                    let rows = bin.to_int::<i32x16<_>>() + span.first_row as i32;
+                    let rows = <[i32; LANES]>::from(rows);
+                    let needed =
+                        if span.is_sparse { place.simd_gt(0.0).to_bitmask() } else { 0xffff };
+                    for lane in set_bits(needed as u16) {
+                        let row = v * LANES + lane;
+                        all[row * *numbers + counts[row]] =
+                            Lookup { number, row: rows[lane] as u32, fraction: fractions[lane] };
+                        counts[row] += 1;
+                    }
                 }
             }
         })
     }
 
     /// `sums[j] += Σ_number blend(table[row], table[row + 1])[j]`
-    pub fn add_lookups(self, sums: &mut [Strip], table: &[f32], lookups: &[Lookup]) {
+    pub fn add_lookups(self, sums: &mut [Strip], table: &[f32], lookups: &Lookups) {
         let width = sums.len();
         dispatch!(self, |simd| {
             for (group, sums) in sums.chunks_mut(ROWS).enumerate() {
@@ -70,12 +100,12 @@ impl InstructionSet {
         })
     }
 
-    /// Adds each row's `delta` to the two rows of `gradient` that each of its numbers blended.
+    /// Adds each row's `delta` to the two rows of `gradient` that each of its look-ups blended.
     pub fn add_lookup_gradient(
         self,
         gradient: &mut [f32],
         delta: &[Strip],
-        lookups: &[Lookup],
+        lookups: &Lookups,
         room: &mut Transposed,
     ) {
         let width = delta.len();
@@ -88,49 +118,48 @@ impl InstructionSet {
         })
     }
 
-    /// `out[number] = Σ_j delta[j] · (its blend[j] − its blend in the first row of `usual`[j])`
-    pub fn lookup_effects(
+    /// `out[number] += Σ_j delta[j] · its blend[j]`
+    pub fn add_lookup_effects(
         self,
         out: &mut [Strip],
         table: &[f32],
         delta: &[Strip],
-        lookups: &[Lookup],
-        usual: &[Lookup],
+        lookups: &Lookups,
         room: &mut Transposed,
     ) {
         let width = delta.len();
-        out.fill(Strip::ZERO);
         dispatch!(self, |simd| {
             for (group, delta) in delta.chunks(ROWS).enumerate() {
                 lay_along_lanes(simd, &mut room.0, delta);
                 let table = &table[group * ROWS..];
-                for ((out, lookup), usual) in out.iter_mut().zip(lookups).zip(usual) {
-                    by_vectors!(
-                        delta,
-                        add_effect(simd, out, table, width, &room.0, [lookup, usual])
-                    );
-                }
+                by_vectors!(delta, add_effects(simd, out, table, width, &room.0, lookups));
             }
         })
     }
 }
 
 #[inline(always)]
-fn blend<S: Lanes, const V: usize>(
+fn set_bits(mask: u16) -> impl Iterator<Item = usize> {
+    let masks = std::iter::successors(Some(mask), |mask| Some(mask & mask.wrapping_sub(1)));
+    masks.take_while(|&mask| mask != 0).map(|mask| mask.trailing_zeros() as usize % LANES)
+}
+
+/// `sums + lower + fraction · (upper − lower)`, as two fused products.
+#[inline(always)]
+fn add_blend<S: Lanes, const V: usize>(
     simd: S,
+    sums: &mut [f32x16<S>; V],
     table: &[f32],
     width: usize,
-    lookup: &Lookup,
-    row: usize,
-) -> [f32x16<S>; V] {
-    let both = &table[lookup.rows[row] as usize * width..][..width + V * LANES];
-    let mut out = [f32x16::splat(simd, 0.0); V];
-    for v in 0..V {
-        let lower = f32x16::from_slice(simd, &both[v * LANES..][..LANES]);
-        let upper = f32x16::from_slice(simd, &both[width + v * LANES..][..LANES]);
-        out[v] = (upper - lower).fma(lookup.fraction.0[row], lower);
+    &Lookup { row, fraction, .. }: &Lookup,
+) {
+    let both = &table[row as usize * width..][..width + V * LANES];
+    for (offset, share) in [(0, 1.0 - fraction), (width, fraction)] {
+        for v in 0..V {
+            let values = f32x16::from_slice(simd, &both[offset + v * LANES..][..LANES]);
+            sums[v] = values.fma(share, sums[v]);
+        }
     }
-    out
 }
 
 #[inline(always)]
@@ -139,18 +168,15 @@ fn add_blends<S: Lanes, const V: usize>(
     sums: &mut [Strip],
     table: &[f32],
     width: usize,
-    lookups: &[Lookup],
+    lookups: &Lookups,
 ) {
     let zero = f32x16::splat(simd, 0.0);
     for vector in 0..VECTORS {
         let mut squares = [[zero; LANES]; V];
         for lane in 0..LANES {
             let mut total = [zero; V];
-            for lookup in lookups {
-                let blended = blend::<S, V>(simd, table, width, lookup, vector * LANES + lane);
-                for v in 0..V {
-                    total[v] += blended[v];
-                }
+            for lookup in lookups.of(vector * LANES + lane) {
+                add_blend(simd, &mut total, table, width, lookup);
             }
             for v in 0..V {
                 squares[v][lane] = total[v];
@@ -170,12 +196,11 @@ fn scatter<S: Lanes, const V: usize>(
     gradient: &mut [f32],
     width: usize,
     deltas: &[Strip; ROWS],
-    lookups: &[Lookup],
+    lookups: &Lookups,
 ) {
-    for (row, delta) in deltas.iter().enumerate() {
-        for lookup in lookups {
-            let (start, fraction) = (lookup.rows[row] as usize * width, lookup.fraction.0[row]);
-            let both = &mut gradient[start..][..width + V * LANES];
+    for (lane, delta) in deltas.iter().enumerate() {
+        for &Lookup { row, fraction, .. } in lookups.of(lane) {
+            let both = &mut gradient[row as usize * width..][..width + V * LANES];
             for (offset, share) in [(0, 1.0 - fraction), (width, fraction)] {
                 for v in 0..V {
                     let sum = &mut both[offset + v * LANES..][..LANES];
@@ -187,21 +212,24 @@ fn scatter<S: Lanes, const V: usize>(
 }
 
 #[inline(always)]
-fn add_effect<S: Lanes, const V: usize>(
+fn add_effects<S: Lanes, const V: usize>(
     simd: S,
-    out: &mut Strip,
+    out: &mut [Strip],
     table: &[f32],
     width: usize,
     deltas: &[Strip; ROWS],
-    [lookup, usual]: [&Lookup; 2],
+    lookups: &Lookups,
 ) {
-    let usual = blend::<S, V>(simd, table, width, usual, 0);
-    for (row, delta) in deltas.iter().enumerate() {
-        let blended = blend::<S, V>(simd, table, width, lookup, row);
-        let mut effect = f32x16::splat(simd, 0.0);
-        for v in 0..V {
-            effect = (blended[v] - usual[v]).fma(delta.get(simd, v), effect);
+    let zero = f32x16::splat(simd, 0.0);
+    for (lane, delta) in deltas.iter().enumerate() {
+        for lookup in lookups.of(lane) {
+            let mut blend = [zero; V];
+            add_blend(simd, &mut blend, table, width, lookup);
+            let mut effect = zero;
+            for v in 0..V {
+                effect = blend[v].fma(delta.get(simd, v), effect);
+            }
+            out[lookup.number as usize].0[lane] += effect.reduce_sum();
         }
-        out.0[row] += effect.reduce_sum();
     }
 }

@@ -54,7 +54,7 @@ pub use expand::View;
 pub use gradient::Transposed;
 use instruction_set::Token;
 pub use instruction_set::{InstructionSet, InstructionSetError, instruction_set};
-pub use lookup::{Lookup, Span};
+pub use lookup::{Lookup, Lookups, Span};
 pub use math::SIGMOID_LIMIT;
 pub use mixture::{Costs, Points};
 pub use panel::{LANES, Panel, ROWS, Strip, Tensor};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::lanes::*;
-use super::panel::VECTORS;
+use super::panel::{LANES, VECTORS};
 use super::{InstructionSet, Strip};
 
 /// The line through some knots, level beyond the first and the last. It keeps NaN.
@@ -99,23 +99,35 @@ impl From<PiecewiseLinear> for [Vec<f32>; 2] {
 }
 
 impl InstructionSet {
-    /// Replaces each value by `line.at(value)`. Comparing a vector of rows with every knot is
-    /// quicker than a binary search for each row.
+    /// Replaces each value by `line.at(value)`. All rows at once find their group of 16 knots, and
+    /// then each row counts those that it reaches there. That is quicker than a binary search.
     pub fn interpolate(self, values: &mut Strip, line: &PiecewiseLinear) {
+        let (groups, _) = line.table.xs.as_chunks::<LANES>();
         dispatch!(self, |simd| {
             for value in &mut values.0 {
                 *value = line.clamped(*value);
             }
+            // Flags and counts often hold one value throughout a panel.
+            let first = values.0[0];
+            if values.0.iter().fold(true, |same, value| same & (value.to_bits() == first.to_bits()))
+            {
+                values.0.fill(line.at(first));
+                return;
+            }
             let mut found = [i32x16::splat(simd, 0); VECTORS];
-            for (knot, &x) in (0..).zip(line.xs()).skip(1) {
+            for (group, &x) in (0..).zip(line.xs().iter().step_by(LANES)).skip(1) {
                 for v in 0..VECTORS {
                     let reached = values.get(simd, v).simd_ge(x);
-                    found[v] = reached.select(i32x16::splat(simd, knot), found[v]);
+                    found[v] = reached.select(i32x16::splat(simd, group), found[v]);
                 }
             }
-            let found = found.map(<[i32; 16]>::from);
-            for (value, &knot) in values.0.iter_mut().zip(found.as_flattened()) {
-                *value = line.past_knot(knot as u8, *value);
+            let found = found.map(<[i32; LANES]>::from);
+            for (value, &group) in values.0.iter_mut().zip(found.as_flattened()) {
+                let group = group as usize % groups.len();
+                let reached = f32x16::load_array_ref(simd, &groups[group]).simd_le(*value);
+                let knots = group * LANES + reached.to_bitmask().count_ones() as usize;
+                // NaN reaches none, and stays NaN at any knot.
+                *value = line.past_knot(knots.wrapping_sub(1) as u8, *value);
             }
         })
     }

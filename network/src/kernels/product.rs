@@ -7,9 +7,17 @@ use super::{InstructionSet, Panel, Strip};
 /// Output units in a register tile.
 const TILE: usize = 6;
 
+/// Inputs that all tiles go through before the next ones, so that they stay in the first-level
+/// cache however wide the table is. Sums keep their order.
+const BLOCK: usize = 96;
+
 #[derive(Clone, Copy)]
 struct Operands<'a> {
     input: &'a Panel,
+    /// The inputs to add, unless the product is transposed.
+    live: &'a [u32],
+    /// The sums go on from what the output holds.
+    resumes: bool,
     weights: &'a [f32],
     bias: Option<&'a [f32]>,
     outputs: usize,
@@ -18,8 +26,14 @@ struct Operands<'a> {
 impl InstructionSet {
     /// `out[j] = bias[j] + Σ_i weights[i][j] · input[i]`
     pub fn product(self, out: &mut [Strip], weights: &[f32], bias: Option<&[f32]>, input: &Panel) {
-        let operands = Operands { input, weights, bias, outputs: out.len() };
-        dispatch!(self, |simd| tiles::<_, false>(simd, out, operands))
+        let blocks = input.live.len().div_ceil(BLOCK).max(1);
+        for block in 0..blocks {
+            let [start, end] = [block, block + 1].map(|block| block * input.live.len() / blocks);
+            let live = &input.live[start..end];
+            let operands =
+                Operands { input, live, resumes: block > 0, weights, bias, outputs: out.len() };
+            dispatch!(self, |simd| tiles::<_, false>(simd, out, operands))
+        }
     }
 
     /// `out[i] = bias[i] + Σ_j weights[i][j] · input[j]`
@@ -30,7 +44,8 @@ impl InstructionSet {
         bias: Option<&[f32]>,
         input: &Panel,
     ) {
-        let operands = Operands { input, weights, bias, outputs: out.len() };
+        let operands =
+            Operands { input, live: &[], resumes: false, weights, bias, outputs: out.len() };
         dispatch!(self, |simd| tiles::<_, true>(simd, out, operands))
     }
 }
@@ -73,11 +88,17 @@ fn tile<S: Lanes, const U: usize, const V: usize, const TRANSPOSED: bool>(
     out: &mut [Strip],
     first: usize,
     vector: usize,
-    Operands { input, weights, bias, outputs }: Operands,
+    Operands { input, live, resumes, weights, bias, outputs }: Operands,
 ) {
     let zero = f32x16::splat(simd, 0.0);
     let mut sums = [[zero; V]; U];
-    if let Some(bias) = bias {
+    if resumes {
+        for unit in 0..U {
+            for v in 0..V {
+                sums[unit][v] = out[unit].get(simd, vector + v);
+            }
+        }
+    } else if let Some(bias) = bias {
         for unit in 0..U {
             sums[unit] = [f32x16::splat(simd, bias[first + unit]); V];
         }
@@ -97,7 +118,7 @@ fn tile<S: Lanes, const U: usize, const V: usize, const TRANSPOSED: bool>(
             add.products(&column, &strips[k]);
         }
     } else {
-        for &k in &input.live {
+        for &k in live {
             let start = k as usize * outputs + first;
             add.products(&weights[start..start + U], &strips[k as usize]);
         }

@@ -1,6 +1,6 @@
 //! Back-propagation through a stack of layers.
 
-use crate::kernels::{InstructionSet, Lookup, Panel, Strip, Transposed};
+use crate::kernels::{InstructionSet, Lookups, Panel, Strip, Transposed};
 use crate::layer::{Layer, output_panels};
 
 /// Room for the backward pass of one panel.
@@ -22,7 +22,7 @@ impl Backward {
     }
 
     /// After `through_encoder`, adds the gradient of a table whose `lookups` the first layer summed.
-    pub fn through_lookups(&mut self, gradient: &mut [f32], lookups: &[Lookup]) {
+    pub fn through_lookups(&mut self, gradient: &mut [f32], lookups: &Lookups) {
         self.set.add_lookup_gradient(gradient, &self.deltas[0], lookups, &mut self.room);
     }
 

@@ -1,7 +1,7 @@
 //! A softmax classifier's loss: `cross-entropy + λ/2 · ‖θ‖²`, where `θ` is the head's weights.
 
 use super::backward::Backward;
-use crate::kernels::{InstructionSet, Lookup, Panel, Strip};
+use crate::kernels::{InstructionSet, Lookups, Panel, Strip};
 use crate::layer::{Layer, classify, output_panels};
 
 /// Each row's class, and its share of the batch's loss.
@@ -14,7 +14,7 @@ pub struct Targets {
 pub struct Table<'a> {
     pub rows: &'a [f32],
     pub gradient: &'a mut [f32],
-    pub lookups: &'a [Lookup],
+    pub lookups: &'a Lookups,
 }
 
 /// The room to find the cross-entropy's gradient for one panel.

@@ -159,7 +159,7 @@ fn the_classifiers_gradient_is_that_of_cross_entropy_plus_the_heads_decay() {
 #[test]
 fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
     const EDGES: [f32; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
-    let positions = [1, 4].map(|input| Position::new(input, EDGES.into()).unwrap());
+    let positions = [1, 4].map(|input| Position::new(input, EDGES.into(), input == 4).unwrap());
     for (set, width) in
         InstructionSet::available().into_iter().flat_map(|set| [(set, 16), (set, 80)])
     {
@@ -168,7 +168,8 @@ fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
             |layer: Layer| Layer { activation: Activation::Relu, ..layer.without_decoder() };
         let mut layers =
             Vec::from_iter(random_layers(&[5, width, 2], random).into_iter().map(rectifier));
-        let input = random_panel(5 + FLAGS, 0.0..1.0, random);
+        let mut input = random_panel(5 + FLAGS, 0.0..1.0, random);
+        input[4].0.iter_mut().step_by(3).for_each(|value| *value = 0.0);
         let mut embedding = Embedding::new(&positions, 4, width);
         let mut rises =
             Layer::from_parts(embedding.table.clone(), crate::kernels::Tensor::zeros(0));
@@ -206,12 +207,13 @@ fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
                 let x = row_of(std::slice::from_ref(&input), row);
                 let mut hidden = sums(&naive[0], &x);
                 for (index, rise) in naive[2][0].iter().enumerate() {
-                    // Each rise applies as far as the number has crossed its bin, away from the middle.
-                    let (edge, place) =
-                        ((index / width % 5) as f64, 4.0 * x[positions[index / width / 5].input]);
-                    let crossed = (edge - 2.0).signum() * (place - edge) + 1.0;
+                    // Each rise applies as far as the number has crossed its bin, away from the anchor.
+                    let position = &positions[index / width / 5];
+                    let anchor = if position.is_sparse { 0.0 } else { 2.0 };
+                    let (edge, place) = ((index / width % 5) as f64, 4.0 * x[position.input]);
+                    let crossed = (edge - anchor).signum() * (place - edge) + 1.0;
                     hidden[index % width] +=
-                        f64::from(RISE_GAIN) * rise * crossed.clamp(0.0, f64::from(edge != 2.0));
+                        f64::from(RISE_GAIN) * rise * crossed.clamp(0.0, f64::from(edge != anchor));
                 }
                 let logits =
                     sums(&naive[1], &Vec::from_iter(hidden.iter().map(|sum| sum.max(0.0))));
