@@ -1,6 +1,5 @@
 """Measures the accuracy of `dbso` and its peers on public data, and prints Markdown tables."""
 
-import csv
 from collections import defaultdict
 from typing import Any
 
@@ -120,22 +119,6 @@ def plant(bench: Bench) -> None:
     print_means(["F1", "Detection", "False alarms"], runs)
 
 
-def strategies(bench: Bench) -> None:
-    """The search as published, without the additions, on the 20% subset."""
-    train = public_data.kdd_subset(bench.data, bench.work)
-    runs, marks = defaultdict(list), [60, 100, 220]
-    for strategy in ["dbso", "bso", "random"]:
-        for seed in range(bench.seeds):
-            name = f"strategy-{strategy}-{seed}"
-            bench.search(
-                name, "--train", train, "--recipe", "paper", "--strategy", strategy, "--seed", seed
-            )
-            with (bench.work / name / "trials.csv").open() as file:
-                fitness = [float(trial["fitness"] or 0) for trial in csv.DictReader(file)]
-            runs[strategy].append([max(fitness[:trials]) for trials in marks])
-    print_means([f"Best T after {trials} trials" for trials in marks], runs)
-
-
 def withheld(bench: Bench) -> None:
     """Each part of the robust recipe switched off, judged on attack types that training lacks."""
     changes = {
@@ -190,5 +173,5 @@ def withheld(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [nsl_kdd, nsl_kdd_peers, splits, plant, strategies, withheld]
+    parts = [nsl_kdd, nsl_kdd_peers, splits, plant, withheld]
     main(__doc__, {part.__name__.replace("_", "-"): part for part in parts})

@@ -2,15 +2,20 @@
 
 import argparse
 import json
+import multiprocessing
 import os
+import shutil
 import statistics
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,21 @@ class Bench:
     def json(self, *arguments: object) -> Any:
         return json.loads(self.run(*arguments, "--json"))
 
+    def core_seconds(self, *arguments: object) -> float:
+        before = os.times()
+        self.run(*arguments)
+        after = os.times()
+        user = after.children_user - before.children_user
+        return user + after.children_system - before.children_system
+
     def search(self, name: str, *arguments: object) -> Any:
-        """The summary of a search. One that is already in the work folder is not run again."""
-        summary = self.work / name / "summary.json"
-        if not summary.exists():
-            self.run("search", "--out", summary.parent, *arguments)
-        return json.loads(summary.read_text())
+        """A search's summary and `core_seconds`. One in the work folder is not run again."""
+        folder, seconds = self.work / name, self.work / f"{name}.seconds"
+        if not seconds.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            seconds.write_text(str(self.core_seconds("search", "--out", folder, *arguments)))
+        summary = json.loads((folder / "summary.json").read_text())
+        return summary | {"core_seconds": float(seconds.read_text())}
 
     def model(self, name: str, *arguments: object) -> Path:
         """A model from `train`, or from a whole search if the command line asks for that."""
@@ -66,6 +80,13 @@ def main(description: str | None, parts: Mapping[str, Callable[[Bench], None]]) 
     for name in options.parts or parts:
         print(f"\n## {name}\n", flush=True)
         parts[name](Bench(options.dbso, options.data, options.work, options.seeds, options.search))
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Does the `work` on each item, in a process for each core that keeps to one thread."""
+    os.environ.update(OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1")
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(work, items))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

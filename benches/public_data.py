@@ -50,12 +50,6 @@ def kdd_lines(data: Path) -> list[bytes]:
     return gzip.decompress((data / KDD_TRAIN).read_bytes()).splitlines(keepends=True)
 
 
-def kdd_subset(data: Path, work: Path) -> Path:
-    path = work / "kdd-subset.txt"
-    path.write_bytes(b"".join(kdd_lines(data)[:KDD_SUBSET_ROWS]))
-    return path
-
-
 def unsw(data: Path) -> Table:
     rows = pd.read_csv(data / "unsw-nb15/UNSW_NB15_testing-set.csv.gz", encoding="utf-8-sig")
     return Table(rows, (rows["label"] == 1).to_numpy(), ["id", "attack_cat", "label"])

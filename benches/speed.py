@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,9 +10,12 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import public_data
-import search_race
-from harness import Bench, main, percent, print_table
+from detection import Files
+from detection_tasks import Kind, flow_tasks
+from harness import Bench, main, print_table
 from public_data import KDD_TEST, KDD_TRAIN
 
 HERE = Path(__file__).parent
@@ -79,7 +83,8 @@ def trials(bench: Bench) -> None:
 
 def slots(bench: Bench) -> None:
     def seconds(count: int) -> float:
-        out = search_race.fresh(bench.work / "slots")
+        out = bench.work / "slots"
+        shutil.rmtree(out, ignore_errors=True)
         options = ["--recipe", "paper", "--generations", 1, "--slots", count, "--out", out]
         options += ["--set", "search.finalists=0"]
         return wall(bench.command("search", "--train", bench.data / KDD_TRAIN, *options), count)[0]
@@ -89,50 +94,24 @@ def slots(bench: Bench) -> None:
     print_table(["A search of 40 trials on one slot, s", "On two", "Times faster"], [row])
 
 
-def additions(bench: Bench) -> None:
-    """Searches on the 20% subset, with and without pilots and candidates."""
-    train, rows = public_data.kdd_subset(bench.data, bench.work), []
-    paper = ["--recipe", "paper"]
-    for name, options, seeds in [
-        ("`paper`", paper, 4 * bench.seeds),
-        ("`paper` with both additions", paper + search_race.ADDITIONS, 4 * bench.seeds),
-        ("`robust` without pilots", ["--set", "search.early_stopping=false"], bench.seeds),
-        ("`robust`", [], bench.seeds),
-    ]:
-        seconds, fitness = [], []
-        for seed in range(seeds):
-            out = search_race.fresh(bench.work / "additions")
-            command = bench.command("search", "--train", train, "--seed", seed, "--out", out)
-            seconds.append(wall(command + options, 2)[0])
-            fitness.append(json.loads((out / "summary.json").read_text())["best"]["fitness"])
-        rows.append([name, seeds, f"{statistics.mean(seconds):.1f}", percent(fitness)])
-    print_table(["", "Seeds", "Seconds", "Best T"], rows)
-
-
 def detect(bench: Bench) -> None:
-    model, train = bench.work / "detect.model", bench.data / KDD_TRAIN
-    bench.run("train", "--train", train, "--out", model)
+    """With `--search`, the model is that of a default search."""
+    train = bench.data / KDD_TRAIN
+    model = bench.model("kdd-robust-0", "--train", train)
     lines, rows = public_data.kdd_lines(bench.data), []
+
+    def add(name: str, count: int, seconds: float, memory: str = "") -> None:
+        rows.append([name, count, f"{seconds:.3f}", f"{count / seconds / 1e6:.2f}", memory])
+
     for count in [1000, 1_000_000, 4_000_000]:
         file = bench.work / f"detect-{count}.csv"
         file.write_bytes(b"".join(lines[row % len(lines)] for row in range(count)))
-        for cores in [1, 2]:
-            command = bench.command("detect", model, file)
-            seconds, memory = min(wall(command, cores) for _ in range(REPEATS))
-            rows.append(
-                [
-                    f"dbso, {cores} core(s)",
-                    count,
-                    f"{seconds:.3f}",
-                    f"{count / seconds / 1e6:.2f}",
-                    f"{memory:.0f}",
-                ]
-            )
+    for count, cores in [(1000, 1), (1_000_000, 1), (4_000_000, 2)]:
+        command = bench.command("detect", model, bench.work / f"detect-{count}.csv")
+        seconds, memory = min(wall(command, cores) for _ in range(REPEATS))
+        add(f"dbso, {cores} core(s)", count, seconds, f"{memory:.0f}")
     peer = [sys.executable, HERE / "peer_detect.py", train, bench.work / "detect-1000000.csv"]
-    seconds = float(output(peer))
-    rows.append(
-        ["pandas and LightGBM, 1 core", 1_000_000, f"{seconds:.3f}", f"{1 / seconds:.2f}", ""]
-    )
+    add("pandas and LightGBM, 1 core", 1_000_000, fastest(lambda: float(output(peer))))
     print_table(["", "Rows", "Seconds", "Million rows a second", "Peak MB"], rows)
 
     command, delays = pinned(bench.command("detect", model), 2), []
@@ -149,6 +128,63 @@ def detect(bench: Bench) -> None:
             delays.append(1e6 * (time.perf_counter() - start))
     median, slow = statistics.median(delays), statistics.quantiles(delays, n=100)[-1]
     print(f"\nOne row through a pipe: median {median:.0f} µs, 99th percentile {slow:.0f} µs")
+
+
+def train(bench: Bench) -> None:
+    """From a training file and a test file to scores, beside LightGBM with nearest neighbours."""
+    model, rows = bench.work / "train.model", []
+    for task in flow_tasks(bench.data):
+        if task.kind == Kind.KNOWN:
+            files = Files.of(bench, task)
+            ours = [
+                ["train", "--train", files.train, "--out", model],
+                ["detect", model, *files.tests],
+            ]
+            seconds = [
+                sum(wall(bench.command(*each), cores)[0] for each in ours) for cores in [1, 2]
+            ]
+            peer = [sys.executable, HERE / "detection_peers.py", files.train, *files.tests]
+            seconds += [float(output(peer)), wall(peer)[0]]
+            rows.append([task.data, *(f"{each:.2f}" for each in seconds)])
+    print_table(["Seconds", "dbso", "on two cores", "The peer", "with Python's start"], rows)
+
+
+def simulated(path: Path, rows: int, columns: int, is_plant: bool) -> Path:
+    """Readings that follow eight hidden causes. Unless it is a plant, a tenth are attacks."""
+    random = np.random.default_rng(0)
+    causes = pd.DataFrame(random.normal(size=(rows, 8))).ewm(alpha=0.1 if is_plant else 1).mean()
+    attack = random.random(rows) < (0 if is_plant else 0.1)
+    causes.loc[attack, 0] += 4
+    readings = causes.to_numpy() @ random.normal(size=(8, columns))
+    readings += random.normal(0, 0.1, readings.shape)
+    table = pd.DataFrame(readings.round(3)).add_prefix("x")
+    table.assign(label=np.where(attack, "attack", "normal")).to_csv(path, index=False)
+    return path
+
+
+def growth(bench: Bench) -> None:
+    """Time and memory on two cores, as one dimension of a simulated table grows tenfold."""
+    cases = {
+        "Flows: 20,000 rows, 40 columns, 3 members": (20_000, 40, False, []),
+        "200,000 rows": (200_000, 40, False, []),
+        "30 members": (20_000, 40, False, ["--set", "training.members=30"]),
+        "400 columns": (20_000, 400, False, []),
+        "4,000 columns": (20_000, 4000, False, []),
+        "A plant: 20,000 rows, 40 columns, a history of 36": (20_000, 40, True, []),
+        "A history of 360": (20_000, 40, True, ["--history", "360"]),
+    }
+    model, rows = bench.work / "growth.model", []
+    for name, (count, columns, is_plant, options) in cases.items():
+        file = simulated(bench.work / "growth.csv", count, columns, is_plant)
+        row = [name]
+        for command in [
+            ["train", "--train", file, "--out", model, *options],
+            ["detect", model, file],
+        ]:
+            seconds, memory = wall(bench.command(*command), 2)
+            row += [f"{seconds:.2f}", f"{memory:.0f}"]
+        rows.append(row)
+    print_table(["", "train, s", "MB", "detect, s", "MB"], rows)
 
 
 def tenfold(bench: Bench) -> Path:
@@ -200,7 +236,7 @@ def commands(bench: Bench) -> None:
     for name, file in inputs.items():
         each: list[list[object]] = [
             ["inspect", file],
-            ["train", "--train", file, "--individual", "1,32,0.1", "--out", model],
+            ["train", "--train", file, "--out", model],
             ["evaluate", model, file],
             ["detect", model, file],
             ["calibrate", model, file, "--out", spare],
@@ -211,5 +247,5 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [trials, slots, additions, detect, reading, commands, search_race.race]
+    parts = [trials, slots, detect, train, growth, reading, commands]
     main(__doc__, {part.__name__: part for part in parts})
