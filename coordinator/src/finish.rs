@@ -20,8 +20,9 @@ use crate::{Error, Summary};
 pub type ReadTest =
     Box<dyn Fn(&Settings, &Encoder) -> Result<Option<LabelledRows>, DataError> + Send>;
 
-/// Guessing gives an `AC_0` of one half.
+/// Guessing gives an `AC_0` of one half, or of next to nothing where that is a detection rate.
 const BARELY_ABOVE_CHANCE: f64 = 0.55;
+const BARELY_ANY_DETECTION: f64 = 0.1;
 
 pub struct Finish {
     pub settings: Resolved,
@@ -71,7 +72,9 @@ impl Finish {
         self.folder.write(folder::SUMMARY, json + "\n")?;
         tested.map_err(|error| Error::Test(error.to_string()))?;
         let winner = &summary.standings.winner;
-        if winner.scores.ac_clean < BARELY_ABOVE_CHANCE {
+        let is_detection = self.settings.fitness.weighted && !self.data.attack_types.is_empty();
+        let least = if is_detection { BARELY_ANY_DETECTION } else { BARELY_ABOVE_CHANCE };
+        if winner.scores.ac_clean < least {
             warn!(
                 "no individual did clearly better than chance (AC_0 = {:.2}), so the winner is arbitrary: \
                  the columns may say too little about each other or about the label",

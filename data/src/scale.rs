@@ -47,7 +47,8 @@ impl Knots {
     }
 
     /// Divides the steps that span orders of magnitude evenly in the logarithm. Between the last
-    /// percentile and a wild maximum, all ordinary values would otherwise scale to the same.
+    /// percentile and a wild maximum, all ordinary values would otherwise scale to the same. So
+    /// would all beyond the other end, which that maximum puts just as far away.
     fn divide_wide_steps(&mut self) {
         let logs = Vec::from_iter(self.raw.iter().map(|&raw| signed_log(raw.into())));
         let widest = WIDEST_STEP.max((logs[logs.len() - 1] - logs[0]) / MOST_DIVISIONS);
@@ -160,14 +161,14 @@ impl Scale {
         }
         knots.add(high, top);
         knots.soften();
-        if scaling == Scaling::Rank {
-            knots.divide_wide_steps();
-        }
         knots.add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
         let floor = beyond(f64::from(low) - reach);
         if floor < low {
             knots.raw.insert(0, floor);
             knots.scaled.insert(0, -MOST_EXCESS);
+        }
+        if scaling == Scaling::Rank {
+            knots.divide_wide_steps();
         }
         knots.try_into().expect("fitted knots rise")
     }
@@ -200,10 +201,11 @@ impl Scale {
         }
     }
 
-    /// The scaled ends of the training values, which are the knots within the two outer ones.
+    /// The scaled ends of the training values.
     pub fn trained_range(&self) -> [f32; 2] {
         let knots = self.0.ys();
-        [0.0, knots[knots.len().saturating_sub(2)].max(0.0)]
+        let is_within = |knot: &&f32| **knot + MOST_EXCESS <= knots[knots.len() - 1];
+        [0.0, knots.iter().rfind(is_within).map_or(0.0, |top| top.max(0.0))]
     }
 
     /// The map itself, from raw to scaled.
@@ -259,6 +261,15 @@ mod tests {
     #[test]
     fn a_constant_column_shows_when_it_starts_to_move() {
         assert_eq!(Scale::fit(Scaling::Rank, vec![0.0; 9]).apply(35.0), MOST_EXCESS);
+    }
+
+    #[test]
+    fn a_wild_maximum_does_not_hide_values_below_the_minimum() {
+        let values = (0..1000).map(|row| row as f32 / 100.0).chain([1e30]);
+        let scale = Scale::fit(Scaling::Rank, values.collect());
+        let back = scale.invert(scale.apply(-1000.0));
+        assert!((back / -1000.0 - 1.0).abs() < 0.01 && scale.apply(-1000.0) < -0.1, "{back}");
+        assert_eq!(scale.trained_range(), [0.0, 1.0]);
     }
 
     proptest! {

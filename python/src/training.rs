@@ -10,6 +10,7 @@ use dbso_common::{Individual, Settings};
 use dbso_coordinator::{ReadTest, Status};
 use dbso_data::table::{Pace, TableReader};
 use dbso_data::{Decoder, Prepared, prepare_from, read_test};
+use dbso_sdae::{Threads, train_model};
 use pyo3::prelude::*;
 
 use crate::model::Model;
@@ -30,7 +31,7 @@ pub fn train(
         let individual = individual.map_or(Ok(Individual::DEFAULT), |text| text.parse())?;
         let Prepared { data, settings, .. } =
             prepare_from(vec![table.open("X", stop.clone())?], &settings(&changes)?)?;
-        let model = dbso_sdae::train_model(&data, &settings.for_trials(), individual, &stop)?;
+        let model = train_model(&data, &settings.for_trials(), individual, &stop, Threads::All)?;
         let known = |&class: &u16| (class != dbso_data::UNLABELLED).then_some(class);
         let classes: ArrayRef = Arc::new(UInt16Array::from_iter(data.classes.iter().map(known)));
         Ok((Model(model.into()), Frame(RecordBatch::try_from_iter([("class", classes)])?)))

@@ -78,9 +78,8 @@ def test_a_plant_without_attacks():
     start = pd.Timestamp("2024-01-15")
 
     records = pd.read_csv("incidents.csv", parse_dates=["first_time"])
-    after_the_first_day = records[records.first_time >= "2024-01-02"]
-    assert list(after_the_first_day.status) == ["open", "closed"]
-    incident = after_the_first_day.iloc[-1]
+    assert list(records.status) == ["open", "closed"]
+    incident = records.iloc[-1]
     assert abs(incident.first_time - start) <= pd.Timedelta(hours=3)
     assert "level" in [incident.column_1, incident.column_2, incident.column_3]
     assert "<title>dbso " in Path("month.html").read_text()

@@ -1,7 +1,7 @@
 //! Runs the classifier and the ensemble on a panel of rows.
 
 use dbso_network::embedding::find_positions;
-use dbso_network::kernels::{InstructionSet, Lookup, Panel, Strip};
+use dbso_network::kernels::{InstructionSet, Lookups, Panel, Strip};
 use dbso_network::layer::{Layer, classify, output_panels};
 
 use crate::networks::Ensemble;
@@ -43,18 +43,18 @@ impl<'a> Classification<'a> {
 pub struct Votes<'a> {
     ensemble: &'a Ensemble,
     positions: Vec<Strip>,
-    /// Each member, and its look-ups for the last panel.
-    pub members: Vec<(Classification<'a>, Vec<Lookup>)>,
+    lookups: Lookups,
+    pub members: Vec<Classification<'a>>,
 }
 
 impl<'a> Votes<'a> {
     pub fn new(ensemble: &'a Ensemble) -> Self {
         let members = ensemble.members.iter();
-        let members =
-            members.map(|member| (Classification::new(&member.layers), member.embedding.lookups()));
+        let members = members.map(|member| Classification::new(&member.layers));
         Self {
             ensemble,
             positions: vec![Strip::ZERO; ensemble.positions.len()],
+            lookups: Lookups::new(ensemble.positions.len()),
             members: members.collect(),
         }
     }
@@ -63,11 +63,16 @@ impl<'a> Votes<'a> {
     pub fn log_odds(&mut self, set: InstructionSet, inputs: &Panel) -> Strip {
         find_positions(set, &self.ensemble.positions, inputs, &mut self.positions);
         let mut total = Strip::ZERO;
-        for (member, (network, lookups)) in self.ensemble.members.iter().zip(&mut self.members) {
+        let mut located_for = None;
+        for (member, network) in self.ensemble.members.iter().zip(&mut self.members) {
             let embedding = &member.embedding;
-            set.locate(lookups, &self.positions, &embedding.spans);
-            let odds = network
-                .log_odds(set, inputs, |sums| set.add_lookups(sums, &embedding.table, lookups));
+            // Members with equally many bins have the same look-ups.
+            if located_for.replace(embedding.bins) != Some(embedding.bins) {
+                set.locate(&mut self.lookups, &self.positions, &embedding.spans);
+            }
+            let odds = network.log_odds(set, inputs, |sums| {
+                set.add_lookups(sums, &embedding.table, &self.lookups)
+            });
             total = total.zip(&odds, |total, odds| total + odds);
         }
         total.map(|total| total / self.members.len() as f32)

@@ -124,8 +124,12 @@ impl<'a> Detector<'a> {
                 guard_reasons(model, &self.scorer, lane, signals[lane].breach, row);
             }
             if let Some(reasons) = self.reasons.as_mut().filter(|_| !by_classifier.is_empty()) {
-                reasons.explain(&self.scorer, by_classifier);
+                reasons.name_types(&self.scorer, first, by_classifier);
             }
+        }
+        if let Some(reasons) = &mut self.reasons {
+            let start = out.len() - cells.rows();
+            reasons.name_columns(cells, &mut out[start..]);
         }
     }
 

@@ -72,8 +72,9 @@ pub fn choose_members(
     candidates: &[Predictions],
     count: usize,
 ) -> Vec<usize> {
+    // Rare types have too few validation rows to choose by, so all attacks count alike.
     let classes =
-        Vec::from_iter(data.split.validation.iter().map(|&row| data.classes[row as usize]));
+        Vec::from_iter(data.split.validation.iter().map(|&row| data.classes[row as usize].min(1)));
     let usable = || candidates.iter().enumerate().filter(|(_, odds)| odds.0.len() == classes.len());
     let mut total = vec![0.0; classes.len()];
     let mut choose = || {

@@ -19,8 +19,8 @@ const LOADING_NODES: f64 = 25.0;
 const PRETRAINING: f64 = 1.35;
 const MEMBER: f64 = 1.8;
 const GUARD: f64 = 0.75;
-/// Fitting the guard's density takes this many passes over its rows.
-const DENSITY: f64 = 44.0;
+/// Fitting one of the guard's mixtures takes this many passes over its rows.
+const MIXTURE: f64 = 22.0;
 /// Calibrating and scoring a trial, in epochs of fine-tuning.
 const SCORING: f64 = 3.0;
 
@@ -118,7 +118,8 @@ impl Estimate<'_> {
             work += normal * (greedy + GUARD * training.guard_epochs() as f64) * self.pass(depth);
         }
         if training.guard {
-            work += DENSITY * normal.min(*DENSITY_ROWS.end() as f64) * self.pass(1);
+            let rows = normal.min(*DENSITY_ROWS.end() as f64);
+            work += MIXTURE * training.mixtures as f64 * rows * self.pass(1);
         }
         work
     }

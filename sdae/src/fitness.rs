@@ -16,6 +16,12 @@ use crate::sensor_faults::with_faults;
 const LEAST_TYPE_ROWS: u64 = 20;
 /// Detection is measured at these shares of the budget, since users often lower it.
 const BUDGET_SHARES: [f64; 3] = [0.1, 1.0 / 3.0, 1.0];
+/// The parts of a weighted `AC_0`: detection over all attack rows, over attack types, and over types
+/// by the guard alone. The guard never sees an attack, so it is the best sign of how unknown ones
+/// fare. The last two rest on the few rows of rare types, and so weigh less.
+const ROWS_WEIGHT: f64 = 0.6;
+const TYPES_WEIGHT: f64 = 0.2;
+const GUARD_WEIGHT: f64 = 0.2;
 /// The budget of a model that has none.
 const USUAL_BUDGET: f64 = 0.03;
 /// Without attacks, the noise has this share of `Q` as its variance. All of it would bury any
@@ -37,10 +43,10 @@ pub fn score(
         [scorer.clean(cells, rows), scorer.corrupted(cells, rows, &mut noise, &corruption)]
     };
     let detection =
-        |classes: &[u16], scores: Vec<f32>| detection_at_budgets(classes, &scores, settings);
-    let passed = 1.0 - budgets(settings).iter().sum::<f64>() / BUDGET_SHARES.len() as f64;
+        |classes: &[u16], scores: &[f32]| detection_at_budgets(classes, scores, settings);
 
     if data.attack_types.is_empty() {
+        let passed = 1.0 - budgets(settings).iter().sum::<f64>() / BUDGET_SHARES.len() as f64;
         let (faulty, classes) = with_faults(&data.cells, model, validation, settings.seed);
         // The guard's own signal keeps its order under noise, where the score would level off.
         let smoothed =
@@ -48,7 +54,7 @@ pub fn score(
         let both =
             signals(&faulty.cells, &faulty.rows, SENSOR_NOISE_SHARE * fitness.noise_variance);
         let [clean, noisy] =
-            both.map(|rows| 0.5 * passed + 0.5 * detection(&classes, smoothed(rows)));
+            both.map(|rows| 0.5 * passed + 0.5 * detection(&classes, &smoothed(rows)));
         return Scores::new(clean, noisy, fitness.alpha);
     }
 
@@ -61,10 +67,12 @@ pub fn score(
             .accuracy
     };
     let ac_clean = if fitness.weighted {
-        // The guard never sees an attack, so its detection is the best sign of how unknown ones fare.
-        let [whole, guard] = [Parts::score, |parts: Parts| parts.guard]
-            .map(|pick| detection(&classes, model.scores(&clean, pick)));
-        0.5 * passed + 0.25 * whole + 0.25 * guard
+        let [whole, guard] =
+            [Parts::score, |parts: Parts| parts.guard].map(|pick| model.scores(&clean, pick));
+        let is_attack = Vec::from_iter(classes.iter().map(|&class| class.min(1)));
+        ROWS_WEIGHT * detection(&is_attack, &whole)
+            + TYPES_WEIGHT * detection(&classes, &whole)
+            + GUARD_WEIGHT * detection(&classes, &guard)
     } else {
         accuracy(&clean)
     };

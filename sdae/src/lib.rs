@@ -62,5 +62,5 @@ pub use metrics::{Confusion, Rates};
 pub use model::{CalibrationError, Model};
 pub use model_file::{FORMAT_VERSION, ModelError};
 pub use smoother::Smoother;
-pub use training::TrainError;
+pub use training::{Threads, TrainError};
 pub use trial::{Cancelled, Trained, check_trainable, run_trial, train, train_model};

@@ -4,6 +4,7 @@ use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip};
 use dbso_network::loader::{Corruption, Loader, Target};
 use dbso_network::{Cells, Layout};
 
+use crate::calibration::Allowances;
 use crate::classification::{Classification, Votes};
 use crate::guard::Guarding;
 use crate::limits::{Breach, Watch};
@@ -50,8 +51,7 @@ pub struct Scorer<'a> {
     pub classifier: Option<Classification<'a>>,
     pub votes: Option<Votes<'a>>,
     pub guard: Option<Guarding<'a>>,
-    /// For each column, what a row that lacks only that one is allowed. It may be empty.
-    allowances: &'a [f32],
+    allowances: Option<&'a Allowances>,
     watch: Option<Watch<'a>>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Scorer<'a> {
             classifier: classifier.as_ref().map(|net| Classification::new(&net.layers)),
             votes: ensemble.as_ref().map(Votes::new),
             guard: guard.as_ref().map(|guard| Guarding::new(set, guard)),
-            allowances: &[],
+            allowances: None,
             watch: None,
         }
     }
@@ -85,7 +85,7 @@ impl<'a> Scorer<'a> {
             .as_ref()
             .map(|limits| Watch::new(limits, model.encoder(), &model.layout));
         Self {
-            allowances: &thresholds.allowances,
+            allowances: Some(&thresholds.allowances),
             watch,
             ..Self::new(set, &model.networks, &model.layout)
         }
@@ -113,17 +113,18 @@ impl<'a> Scorer<'a> {
             noisy_odds.0[row] + say.0[row] * (clean_odds.0[row] - noisy_odds.0[row])
         });
         let blank = set.blank_share(&loader.cells, self.layout);
-        let allowance = mean_allowance(&loader.cells, self.allowances);
         let breaches = self.watch.as_mut().map(|watch| watch.check(&loader.target, rows));
-        std::array::from_fn(|row| Signals {
+        let mut signals = std::array::from_fn(|row| Signals {
             clean: Signal { odds: clean_odds.0[row], novelty: findings.novelty.0[row] },
             noisy: Signal { odds: noisy_odds.0[row], novelty: findings.residual.0[row] },
             noise: findings.noise.0[row],
             lopsided: findings.lopsided[row],
             blank: blank.0[row],
-            allowance: allowance.0[row],
+            allowance: 0.0,
             breach: breaches.as_ref().and_then(|breaches| breaches[row]),
-        })
+        });
+        self.allowances.inspect(|allowances| allowances.apply(&loader.cells, &mut signals));
+        signals
     }
 
     /// Scores `rows` a panel at a time, and shows `each` the scorer and the signals.
@@ -175,16 +176,4 @@ impl<'a> Scorer<'a> {
     pub fn clean(&mut self, cells: &Cells, rows: &[u32]) -> Vec<Signals> {
         self.corrupted(cells, rows, &mut Noise::UNUSED.clone(), &Corruption::default())
     }
-}
-
-/// The mean allowance of each row's blank columns.
-pub fn mean_allowance(columns: &[Strip], allowances: &[f32]) -> Strip {
-    let (mut total, mut count) = (Strip::ZERO, Strip::ZERO);
-    for (cells, &allowance) in columns.iter().zip(allowances) {
-        if cells.has_blanks() {
-            total = total.zip(cells, |total, cell| total + f32::from(cell.is_nan()) * allowance);
-            count = count.zip(cells, |count, cell| count + f32::from(cell.is_nan()));
-        }
-    }
-    total.zip(&count, |total, count| total / count.max(1.0))
 }

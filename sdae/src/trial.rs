@@ -11,8 +11,11 @@ use dbso_network::kernels::{InstructionSet, instruction_set};
 
 use crate::calibration::Thresholds;
 use crate::networks::{Ensemble, Networks};
-use crate::training::{TrainError, Trainer};
+use crate::training::{Threads, TrainError, Trainer};
 use crate::{Model, fitness};
+
+/// The final training grows with the rows up to this many, and then only to keep a trial's epochs.
+const MOST_REFIT_ROWS: usize = 180_000;
 
 /// The trial was asked to stop, and has no outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,28 +69,36 @@ pub fn train_model(
     settings: &TrialSettings,
     individual: Individual,
     cancel: &AtomicBool,
+    threads: Threads,
 ) -> Result<Model, TrainError> {
-    let trial = TrialRun::new(data, settings, individual, cancel);
+    let trial = TrialRun { threads, ..TrialRun::new(data, settings, individual, cancel) };
     trial.final_model(None)
 }
 
-/// Runs the trial of `individual` and trains its final model, as a search would for its winner.
+/// Runs the trial of `individual` and trains its final model, as a search would for its winner, on
+/// all cores.
 pub fn train(
     data: &TrainingData,
     settings: &TrialSettings,
     individual: Individual,
 ) -> Result<Trained, TrainError> {
-    let (cancel, start) = (AtomicBool::new(false), Instant::now());
-    let trial = TrialRun::new(data, settings, individual, &cancel);
-    let model = trial.model()?;
-    let scores = trial.scores(&model);
-    let trial_seconds = start.elapsed().as_secs_f64();
-    if settings.training.refit == 0.0 {
-        return Ok(Trained { model, scores, trial_seconds, refit_seconds: 0.0 });
-    }
-    let model = trial.final_model(None)?;
-    let refit_seconds = start.elapsed().as_secs_f64() - trial_seconds;
-    Ok(Trained { model, scores, trial_seconds, refit_seconds })
+    let cancel = AtomicBool::new(false);
+    let trial =
+        TrialRun { threads: Threads::All, ..TrialRun::new(data, settings, individual, &cancel) };
+    let refit = || (settings.training.refit > 0.0).then(|| trial.final_model(None)).transpose();
+    let scored = || trial.model().map(|model| (trial.scores(&model), model));
+    let ((scored, trial_seconds), (refitted, refit_seconds)) =
+        rayon::join(|| timed(scored), || timed(refit));
+    let (scores, own) = scored?;
+    Ok(match refitted? {
+        Some(model) => Trained { model, scores, trial_seconds, refit_seconds },
+        None => Trained { model: own, scores, trial_seconds, refit_seconds: 0.0 },
+    })
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let start = Instant::now();
+    (work(), start.elapsed().as_secs_f64())
 }
 
 pub(crate) struct TrialRun<'a> {
@@ -96,6 +107,7 @@ pub(crate) struct TrialRun<'a> {
     pub settings: &'a TrialSettings,
     pub individual: Individual,
     pub cancel: &'a AtomicBool,
+    threads: Threads,
     layout: Layout,
 }
 
@@ -107,7 +119,8 @@ impl<'a> TrialRun<'a> {
         cancel: &'a AtomicBool,
     ) -> Self {
         let set = instruction_set().unwrap_or_else(|error| panic!("{error}"));
-        Self { set, data, settings, individual, cancel, layout: data.encoder.layout() }
+        let layout = data.encoder.layout();
+        Self { set, data, settings, individual, cancel, threads: Threads::One, layout }
     }
 
     fn outcome(&self) -> Result<Outcome, TrainError> {
@@ -126,7 +139,7 @@ impl<'a> TrialRun<'a> {
     fn trial_model(&self, is_final: bool) -> Result<Model, TrainError> {
         let trainer = self.trainer()?;
         let rows = &self.data.split.train;
-        let ensemble = ensemble(trainer, rows, trainer.settings.members.min(1))?;
+        let ensemble = || ensemble(trainer, rows, trainer.settings.members.min(1));
         let networks = networks(trainer, rows, ensemble)?;
         let limits = if is_final { trainer.limits() } else { None };
         let thresholds = Thresholds { limits, ..trainer.thresholds(&networks, is_final) };
@@ -145,11 +158,12 @@ impl<'a> TrialRun<'a> {
         if training.history() > 0 {
             rows.sort_unstable();
         }
+        // The rows that a trial would train on if the search took no sample.
+        let unsampled = split.train.len() * rows.len() / (rows.len() - split.spare.len());
+        let trial_rows = unsampled.min(MOST_REFIT_ROWS).max(split.train.len());
         let longer = |epochs: usize, times: f64| {
-            Some(
-                (epochs as f64 * (times * split.train.len() as f64 / rows.len() as f64).max(1.0))
-                    as usize,
-            )
+            let factor = times * trial_rows as f64 / rows.len() as f64;
+            Some((epochs as f64 * factor.max(1.0)) as usize)
         };
         let settings = TrainingSettings {
             finetune_epochs: longer(training.finetune_epochs(), training.refit),
@@ -168,9 +182,9 @@ impl<'a> TrialRun<'a> {
         }
         let (rows, settings) = &self.refit();
         let trainer = Trainer { settings, ..self.trainer()? };
-        let ensemble = match given {
-            Some(given) => Some(given).filter(|given| !given.members.is_empty()),
-            None => ensemble(trainer, rows, settings.members)?,
+        let ensemble = || match given {
+            Some(given) => Ok(Some(given).filter(|given| !given.members.is_empty())),
+            None => ensemble(trainer, rows, settings.members),
         };
         let mut networks = networks(trainer, rows, ensemble)?;
         let thresholds =
@@ -197,9 +211,9 @@ impl<'a> TrialRun<'a> {
     }
 
     pub fn unchecked_trainer(&self) -> Trainer<'_> {
-        let Self { set, data, settings, individual, cancel, ref layout } = *self;
+        let Self { set, data, settings, individual, cancel, threads, ref layout } = *self;
         let TrialSettings { seed, ref training, .. } = *settings;
-        Trainer { set, data, layout, settings: training, individual, seed, cancel }
+        Trainer { set, data, layout, settings: training, individual, seed, cancel, threads }
     }
 }
 
@@ -209,8 +223,9 @@ fn ensemble(trainer: Trainer, rows: &[u32], count: usize) -> Result<Option<Ensem
         return Ok(None);
     }
     let positions = trainer.positions();
-    let members = (0..count).map(|index| trainer.member(&positions, rows, index, &|_| ()));
-    let members = members.collect::<Result<_, _>>()?;
+    let members =
+        trainer.threads.map(count, |index| trainer.member(&positions, rows, index, &|_| ()));
+    let members = members.into_iter().collect::<Result<_, _>>()?;
     Ok(Some(Ensemble { positions, members }))
 }
 
@@ -218,11 +233,12 @@ fn ensemble(trainer: Trainer, rows: &[u32], count: usize) -> Result<Option<Ensem
 fn networks(
     trainer: Trainer,
     rows: &[u32],
-    ensemble: Option<Ensemble>,
+    ensemble: impl FnOnce() -> Result<Option<Ensemble>, TrainError> + Send,
 ) -> Result<Networks, TrainError> {
-    let guard = trainer.guard(rows)?;
-    let classifier = trainer.has_attacks().then(|| trainer.classifier(rows)).transpose()?;
-    let networks = Networks { classifier, ensemble, guard };
+    let classifier = || trainer.has_attacks().then(|| trainer.classifier(rows)).transpose();
+    let others = || trainer.threads.join(|| trainer.guard(rows), classifier);
+    let (ensemble, (guard, classifier)) = trainer.threads.join(ensemble, others);
+    let networks = Networks { ensemble: ensemble?, guard: guard?, classifier: classifier? };
     match networks.fits(trainer.layout) {
         true => Ok(networks),
         false => Err(TrainError::Failed("the members do not fit the other networks".to_owned())),

@@ -8,7 +8,7 @@ use std::time::Instant;
 use dbso_common::settings::{DataSettings, Recipe, TrainingSettings, TrialSettings};
 use dbso_common::{Individual, Masking, Resolved, Settings};
 use dbso_data::{DataError, Prepared, TrainingData};
-use dbso_sdae::{Bench, EvaluationError, Fault, Model, TrainError, train_model};
+use dbso_sdae::{Bench, EvaluationError, Fault, Model, Threads, TrainError, train_model};
 use rayon::prelude::*;
 
 pub use report::{Comparison, Curve, Entry};
@@ -63,7 +63,7 @@ impl Setup {
     fn train(&self, individual: Individual, change: Change) -> Result<Model, TrainError> {
         let mut settings: TrialSettings = self.settings.for_trials();
         change(&mut settings.training);
-        train_model(&self.data, &settings, individual, &false.into())
+        train_model(&self.data, &settings, individual, &false.into(), Threads::All)
     }
 }
 

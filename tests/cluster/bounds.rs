@@ -102,7 +102,7 @@ fn a_models_stated_size_is_a_close_bound_on_what_its_file_holds() {
         let stored = stored_numbers(&model(&site, &format!("{run}/model.safetensors")));
         assert!(stored <= stated && stated < stored * 5 / 4, "{options}: {stated} for {stored}");
     }
-    assert!(site.read("2/trials.csv").contains(",weights,training.history\n"));
+    assert!(site.read("2/trials.csv").contains(",weights,training.history,training.mixtures\n"));
 }
 
 #[test]

@@ -60,13 +60,15 @@ fn the_guard_finds_a_new_attack_and_each_fault_is_reported() {
 #[test]
 fn the_budget_moves_without_retraining_unless_it_is_too_fine() {
     for recipe in ["--recipe robust", "--recipe paper"] {
-        let folder = with_model(recipe);
+        // One split has so few calibration rows that its rate at 2% is off by a third of that.
+        let folders = [0, 1, 2].map(|seed| with_model(&format!("{recipe} --seed {seed}")));
         for budget in [0.02, 0.1] {
-            let figures = json(&folder, &format!("evaluate m {TEST} --false-alarms {budget}"));
-            let rate = number(&figures["false_alarm_rate"]);
-            assert!((budget / 2.5..budget * 2.0).contains(&rate), "{rate} for {budget}");
+            let evaluate = format!("evaluate m {TEST} --false-alarms {budget}");
+            let rate = |folder| number(&json(folder, &evaluate)["false_alarm_rate"]);
+            let rate = folders.iter().map(rate).sum::<f64>() / folders.len() as f64;
+            assert!((budget / 2.0..budget * 1.5).contains(&rate), "{rate} for {budget}");
         }
-        folder
+        folders[0]
             .run(&format!("evaluate m {TEST} --false-alarms 0.0001"))
             .failed_naming(&["10000 normal rows"]);
     }

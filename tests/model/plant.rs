@@ -87,6 +87,34 @@ fn an_export_with_three_significant_digits_stays_within_the_budget() {
 }
 
 #[test]
+fn the_first_rows_of_a_stream_are_no_alerts() {
+    let folder = trained("");
+    let first_rows = (0..10).flat_map(|stream| {
+        let start = 6000 + 103 * stream;
+        folder.write("start.csv", readings(start..start + 36, |_, _, value| value));
+        alerts(&folder, "m start.csv")
+    });
+    let rate = share(&Vec::from_iter(first_rows));
+    assert!(rate < budget_bound(1800, 360), "{rate}");
+}
+
+#[test]
+fn a_lost_sensor_does_not_blind_the_detector_to_the_others() {
+    let folder = trained("");
+    let [whole, lacking] = [false, true].map(|is_lost| {
+        let export = |hour: usize, sensor: usize, value| match SENSORS[sensor] {
+            "volts" if is_lost => f64::NAN,
+            "pressure" if hour % 100 >= 90 => value + 0.7,
+            _ => value,
+        };
+        folder.write("attacked.csv", later(export));
+        let raised = alerts(&folder, "m attacked.csv");
+        share(&Vec::from_iter((0..HOURS).filter(|hour| hour % 100 >= 90).map(|hour| raised[hour])))
+    });
+    assert!(whole > 0.5 && lacking > 0.8 * whole, "{lacking} of the attacks, against {whole}");
+}
+
+#[test]
 fn the_papers_recipe_says_that_it_cannot_learn_without_attacks() {
     let folder = Folder::new();
     folder.write("year.csv", later(|_, _, value| value));

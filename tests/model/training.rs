@@ -9,7 +9,7 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "4cf28af1944a8f58bcb3bc42e0af39db53c0086745baf3156f8310314fa5002d"),
+    ("robust", "f128fa622d993aa2b694226d0b0fd90f48e445afdb51a7186a15229c9bd9c0a1"),
     ("paper", "0edc1e057a7ad5966dd6f5a9d3de8f73dba302a99ec65af7510f9e4b4d5cd98d"),
 ];
 

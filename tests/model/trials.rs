@@ -6,7 +6,7 @@ use dbso::tables::prepare;
 use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Outcome, Settings};
 use dbso_data::TrainingData;
-use dbso_sdae::{Cancelled, run_trial, train, train_model};
+use dbso_sdae::{Cancelled, Threads, run_trial, train, train_model};
 
 fn demo(changes: &str) -> (TrainingData, TrialSettings) {
     let quick = "files.demo = true\ntraining = { pretrain_epochs = 2, finetune_epochs = 16, member_epochs = 8 }";
@@ -43,7 +43,9 @@ fn train_gives_the_scores_and_the_model_that_a_search_would() {
         let demo = demo(recipe);
         let trained = train(&demo.0, &demo.1, individual()).unwrap();
         assert_eq!(Outcome::Finished(trained.scores), outcome(&demo));
-        let model = train_model(&demo.0, &demo.1, individual(), &AtomicBool::new(false)).unwrap();
+        let model =
+            train_model(&demo.0, &demo.1, individual(), &AtomicBool::new(false), Threads::One)
+                .unwrap();
         assert!(trained.model.to_bytes() == model.to_bytes());
     }
 }

@@ -8,7 +8,8 @@ use dbso_common::{Individual, Outcome};
 use dbso_data::TrainingData;
 use dbso_proto::Order;
 use dbso_sdae::{
-    Cancelled, Member, TrainError, assemble, run_trial, train_member, train_model, validate,
+    Cancelled, Member, Threads, TrainError, assemble, run_trial, train_member, train_model,
+    validate,
 };
 
 /// `progress` is told the share of a member's training that is done.
@@ -70,7 +71,7 @@ fn model(
     cancel: &AtomicBool,
 ) -> Result<Product, TrainError> {
     let model = if members.is_empty() {
-        train_model(data, settings, individual, cancel)?
+        train_model(data, settings, individual, cancel, Threads::One)?
     } else {
         let members = members.iter().map(|bytes| Member::from_bytes(bytes));
         let members: Result<_, _> = members.collect();

@@ -57,7 +57,7 @@ pub struct DataSettings {
 impl DataSettings {
     pub fn defaults(recipe: Recipe) -> Self {
         let (scaling, calibration, sample) = match recipe {
-            Recipe::Robust => (Scaling::Rank, 0.1, 250_000),
+            Recipe::Robust => (Scaling::Rank, 0.1, 60_000),
             Recipe::Paper => (Scaling::MinMax, 0.0, 0),
         };
         Self {

@@ -28,7 +28,7 @@ use crate::Space;
 use crate::genome::GENE_PREFIX;
 
 /// Keeps a first try short.
-const DEMO_GENERATIONS: usize = 3;
+const DEMO_GENERATIONS: usize = 1;
 
 /// A setting that cannot be used, and why.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -194,7 +194,7 @@ mod tests {
     fn the_demo_is_short_unless_its_generations_are_given() {
         let generations =
             |layer| layered(&[layer, "files.demo = true"]).unwrap().search.generations;
-        assert_eq!(["seed = 1", "search.generations = 10"].map(generations), [3, 10]);
+        assert_eq!(["seed = 1", "search.generations = 10"].map(generations), [1, 10]);
     }
 
     #[test]

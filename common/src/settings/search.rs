@@ -11,28 +11,27 @@ const PAPER_SPACE: &[(&str, &str)] =
     &[("layers", "1..3"), ("nodes", "1..128:linear"), ("masking", "0..1")];
 
 /// What the robust recipe varies. Each range must hold the value that `train` uses.
-const ROBUST_SPACE: &[(&str, &str)] = &[
-    ("layers", "1..3"),
-    ("nodes", "16..128:log"),
-    ("masking", "0..0.5"),
-    ("training.history", "0.33x..2x"),
-];
+const ROBUST_SPACE: &[(&str, &str)] =
+    &[("layers", "1..3"), ("nodes", "16..128:log"), ("masking", "0..0.3")];
 
 /// The same, for what only matters where there are attacks to classify.
 const CLASSIFIER_SPACE: &[(&str, &str)] = &[
     ("training.rate", "0.3x..3x"),
-    ("training.bins", "16..96:log"),
-    ("training.member_rate", "0.2x..2x"),
-    ("training.member_epochs", "0.5x..2x"),
+    ("training.bins", "24..96:log"),
+    ("training.member_rate", "0.3x..2x"),
+    ("training.member_epochs", "1x..4x"),
 ];
+
+/// The same, for where the guard is the whole detector.
+const GUARD_SPACE: &[(&str, &str)] = &[("training.mixtures", "1x..3x")];
+
+/// What it also varies for a series. A stuck sensor must show within the shortest history.
+const SERIES_SPACE: &[(&str, &str)] = &[("training.history", "24..72")];
 
 fn ranges(table: &[(&str, &str)]) -> impl Iterator<Item = (String, Range)> {
     let parsed = |range: &str| range.parse().expect("the default ranges are valid");
     table.iter().map(move |&(name, range)| (name.to_owned(), parsed(range)))
 }
-
-/// What it also varies for a series. A stuck sensor must show within the shortest history.
-const SERIES_SPACE: &[(&str, &str)] = &[("training.history", "24..72")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -92,13 +91,15 @@ impl SearchSettings {
     pub fn defaults(recipe: Recipe) -> Self {
         let robust = recipe == Recipe::Robust;
         let space = match recipe {
-            Recipe::Robust => ranges(ROBUST_SPACE).chain(ranges(CLASSIFIER_SPACE)).collect(),
+            Recipe::Robust => {
+                [ROBUST_SPACE, CLASSIFIER_SPACE, GUARD_SPACE].into_iter().flat_map(ranges).collect()
+            }
             Recipe::Paper => ranges(PAPER_SPACE).collect(),
         };
         Self {
             strategy: Strategy::Dbso,
             population: 20,
-            generations: if robust { 5 } else { 10 },
+            generations: if robust { 2 } else { 10 },
             clusters: 5,
             replace_centre: 0.1,
             one_cluster: 0.8,
@@ -122,10 +123,9 @@ impl SearchSettings {
     /// Fits the default space to the data: only attacks train members, and only a series has a
     /// history. Ranges that were given stay.
     pub(super) fn fit_space(&mut self, has_attacks: bool, history_was_chosen: bool) {
-        if !has_attacks {
-            let idle: Vec<_> = ranges(CLASSIFIER_SPACE).collect();
-            self.space.retain(|name, range| !idle.contains(&(name.clone(), range.clone())));
-        }
+        let idle: Vec<_> =
+            ranges(if has_attacks { GUARD_SPACE } else { CLASSIFIER_SPACE }).collect();
+        self.space.retain(|name, range| !idle.contains(&(name.clone(), range.clone())));
         for (name, range) in ranges(SERIES_SPACE).filter(|_| history_was_chosen) {
             self.space.entry(name).or_insert(range);
         }

@@ -64,6 +64,9 @@ pub struct TrainingSettings {
     /// The guard's share of the budget on clean rows.
     #[serde(default)]
     pub guard_share: f64,
+    /// The mixtures of factor analysers whose distances the guard averages.
+    #[serde(default)]
+    pub mixtures: usize,
     /// The networks that classify clean rows in the final model. A trial has one, if any.
     #[serde(default)]
     pub members: usize,
@@ -109,6 +112,7 @@ impl TrainingSettings {
             window: 1,
             history: None,
             guard_share: 0.5,
+            mixtures: 2,
             members: 0,
             bins: 48,
             member_rate: 0.01,
@@ -170,6 +174,7 @@ impl TrainingSettings {
             return Err(SettingsError(advice.to_owned()));
         }
         within("training.guard_share", self.guard_share, 0.01..=0.99)?;
+        within("training.mixtures", self.mixtures, 1..=64)?;
         within("training.members", self.members, 0..=64)?;
         within("training.bins", self.bins, 1..=128)?;
         within("training.member_rate", self.member_rate, 1e-6..=1.0)?;
@@ -208,7 +213,7 @@ pub struct FitnessSettings {
     pub alpha: f64,
     /// Q, the variance of the noise in `AC_noise`.
     pub noise_variance: f64,
-    /// Weight `AC_0` towards rare attack types and the guard, in place of plain accuracy.
+    /// Make `AC_0` a weighted detection rate at low budgets, in place of plain accuracy.
     pub weighted: bool,
 }
 

@@ -8,6 +8,9 @@ use crate::genome::{GENE_PREFIX, Genes};
 use crate::job::PILOT_EFFORT;
 use crate::random::stream;
 
+/// Further mixtures add little but time. A series needs one of each of its two kinds.
+const PILOT_MIXTURES: usize = 2;
+
 impl TrainingSettings {
     /// The value of the setting that the gene `name` overrides.
     pub fn gene(&self, name: &str) -> Option<Value> {
@@ -58,6 +61,7 @@ impl TrialSettings {
         pilot.training.finetune_epochs = shortened(self.training.finetune_epochs());
         pilot.training.guard_epochs = shortened(self.training.guard_epochs());
         pilot.training.member_epochs = shortened(self.training.member_epochs());
+        pilot.training.mixtures = self.training.mixtures.min(PILOT_MIXTURES);
         pilot
     }
 

@@ -9,7 +9,8 @@ use super::*;
 use crate::task::TrialId;
 
 fn identity(change: &str) -> Identity {
-    let settings = Settings::from_layers([change.parse().unwrap()]).unwrap();
+    let layers = ["search.generations = 5", change].map(|layer| layer.parse().unwrap());
+    let settings = Settings::from_layers(layers).unwrap();
     Identity {
         release: "0.1.0".into(),
         search_version: 1,

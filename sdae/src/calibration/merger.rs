@@ -62,16 +62,21 @@ pub struct Stratum {
 pub mod tails {
     use super::Parts;
 
-    /// The classifier's part is at least this plus the decimal logarithm of its odds.
-    pub const EVEN_ODDS: f32 = 2.0;
+    /// The classifier's part is lifted to this, plus `PER_LOG_ODDS` times its log-odds.
+    pub const EVEN_ODDS: f32 = 2.3;
+    pub const PER_LOG_ODDS: f32 = 0.26;
+    /// It is lifted by no more than this. A long training makes a classifier sure of its mistakes
+    /// too, and those would push out every attack that only the guard sees.
+    pub const MOST_LIFT: f32 = 1.0;
     /// Above this the guard's part grows only like a logarithm, on the scale `SOFTNESS`.
-    pub const GUARD_CEILING: f32 = 2.7;
-    pub const SOFTNESS: f32 = 0.3;
+    pub const GUARD_CEILING: f32 = 2.8;
+    pub const SOFTNESS: f32 = 0.15;
     /// Both parts gain this share of the smaller, so a row that both find odd comes first.
-    pub const AGREEMENT: f32 = 0.15;
+    pub const AGREEMENT: f32 = 0.2;
 
     pub(super) fn order(Parts { classifier, guard }: Parts, log_odds: f32) -> Parts {
-        let classifier = classifier.max(EVEN_ODDS + std::f32::consts::LOG10_E * log_odds);
+        let classifier =
+            classifier.max((EVEN_ODDS + PER_LOG_ODDS * log_odds).min(classifier + MOST_LIFT));
         let guard = match guard - GUARD_CEILING {
             above if above > 0.0 => GUARD_CEILING + SOFTNESS * libm::log1pf(above / SOFTNESS),
             _ => guard,

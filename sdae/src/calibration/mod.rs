@@ -8,6 +8,7 @@ mod strata;
 mod surprise;
 mod thresholds;
 
+pub use allowances::Allowances;
 pub use episodes::without_episodes;
 pub use merger::{Merger, Parts, Stratum, tails};
 pub use quantiles::{BudgetError, Quantiles};

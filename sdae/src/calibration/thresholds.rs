@@ -5,11 +5,11 @@ use dbso_network::Cells;
 use dbso_network::kernels::{ROWS, Strip};
 use serde::{Deserialize, Serialize};
 
-use super::{BudgetError, Merger, Parts, Quantiles, allowances};
+use super::{Allowances, BudgetError, Merger, Parts, Quantiles, allowances};
 use crate::guard::heaviest_noise;
 use crate::limits::Limits;
 use crate::rows::Excerpt;
-use crate::scorer::{Scorer, Signals, mean_allowance};
+use crate::scorer::{Scorer, Signals};
 use crate::smoother::Smoother;
 
 /// Without a budget the larger probability wins: the log-odds must be above 0.
@@ -32,9 +32,8 @@ pub struct Thresholds {
     pub false_alarms: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
-    /// For each column, what comes off the score of a row that lacks it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub allowances: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Allowances::is_empty")]
+    pub allowances: Allowances,
 }
 
 /// What thresholds are fitted to.
@@ -70,17 +69,13 @@ impl Calibration<'_> {
         }
         let has_guard = scorer.networks.guard.is_some();
         let mut merger = has_guard.then(|| self.merger(scorer, &clean));
-        let mut allowances = Vec::new();
+        let mut allowances = Allowances::default();
         if let (Some(merger), Some(budget), true) = (&merger, false_alarms, self.lost_columns) {
             allowances = allowances::fit(scorer, merger, cells, normal, window, budget);
             let mut columns = vec![Strip::ZERO; cells.width()];
             for (signals, rows) in clean.chunks_mut(ROWS).zip(normal.chunks(ROWS)) {
                 scorer.set.gather(&mut columns, cells, rows);
-                for (row, allowance) in
-                    signals.iter_mut().zip(mean_allowance(&columns, &allowances).0)
-                {
-                    row.allowance = allowance;
-                }
+                allowances.apply(&columns, signals);
             }
         }
         let scores = clean.iter().map(|row| merged(merger.as_ref(), row).score());

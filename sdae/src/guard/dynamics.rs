@@ -1,7 +1,7 @@
 //! What the rows before a row lead the guard to expect.
 
 use dbso_network::forecast::Forecast;
-use dbso_network::kernels::{InstructionSet, Panel, Strip, Tensor};
+use dbso_network::kernels::{InstructionSet, Panel, ROWS, Strip, Tensor};
 use dbso_network::tape::Tape;
 
 /// A forecast, and the usual size of its errors.
@@ -36,11 +36,11 @@ impl Dynamics {
     }
 }
 
-/// The past of one stream. Before its first row, that row is taken to have always held, and the
-/// forecast to have been right.
+/// The past of one stream. Its first rows have no forecast, so their errors are blank.
 pub struct Past<'a> {
     dynamics: &'a Dynamics,
-    started: bool,
+    /// The rows of the stream so far.
+    rows: usize,
     /// The coordinates with their blanks filled in.
     pub values: Tape,
     /// 0 where a coordinate is known, and NaN where it is blank.
@@ -57,7 +57,7 @@ impl<'a> Past<'a> {
         let size = dynamics.energy_floors.len();
         Self {
             dynamics,
-            started: false,
+            rows: 0,
             values: Tape::new(size, dynamics.forecast.span),
             blanks: Tape::new(size, 1),
             squared_errors: Tape::new(size, dynamics.energy_spans()[0]),
@@ -68,7 +68,7 @@ impl<'a> Past<'a> {
     }
 
     pub fn restart(&mut self) {
-        self.started = false;
+        self.rows = 0;
     }
 
     /// Takes in the next `rows`, writes the forecast's `errors`, and returns the 4-norm of the
@@ -82,7 +82,7 @@ impl<'a> Past<'a> {
         errors: &mut [Strip],
     ) -> Strip {
         let Dynamics { forecast, energy_floors, energy_means, energy_gains, .. } = self.dynamics;
-        if !std::mem::replace(&mut self.started, true) {
+        if self.rows == 0 {
             self.values.restart(|unit| filled[unit].0[0]);
             self.blanks.restart(|_| 0.0);
             self.squared_errors.restart(|_| 0.0);
@@ -90,9 +90,12 @@ impl<'a> Past<'a> {
         self.values.push(filled.iter().copied(), rows);
         self.blanks.push(seen.iter().map(|seen| seen.map(|value| 0.0 * value)), rows);
         forecast.predict(set, &self.values, &mut self.regressors, errors);
+        let unforeseen = forecast.span.saturating_sub(self.rows).min(ROWS);
+        self.rows = self.rows.saturating_add(rows);
         for (unit, (errors, seen)) in errors.iter_mut().zip(seen).enumerate() {
             let missed = seen.zip(errors, |seen, forecast| seen - forecast);
             *errors = missed.zip(&self.blanks.lagged(unit, 1), |error, blank| error + blank);
+            errors.0[..unforeseen].fill(f32::NAN);
         }
         let square = |error: f32| if error.is_nan() { 0.0 } else { error * error };
         self.squared_errors.push(errors.iter().map(|errors| errors.map(square)), rows);

@@ -90,7 +90,7 @@ impl Model {
             && thresholds.quantiles.is_sound()
             && thresholds.merger.is_some() == networks.guard.is_some()
             && thresholds.merger.iter().all(|merger| merger.is_sound())
-            && [0, encoder.columns().len()].contains(&thresholds.allowances.len())
+            && thresholds.allowances.suit(encoder.columns().len())
             && thresholds.limits.iter().all(|limits| {
                 networks.guard.is_some() && limits.is_sound(encoder, networks.history())
             });

@@ -27,8 +27,8 @@ pub(super) struct NetworksShape {
 
 #[derive(Serialize, Deserialize)]
 pub struct EnsembleShape {
-    /// Each number's input, and the edges of its finest bins.
-    edges: Vec<(usize, Vec<f32>)>,
+    /// Each number's input, the edges of its finest bins, and whether it is sparse.
+    edges: Vec<(usize, Vec<f32>, bool)>,
     /// For each member, the most bins of a number.
     bins: Vec<usize>,
 }
@@ -130,15 +130,18 @@ impl EnsembleShape {
         Self {
             edges: positions
                 .iter()
-                .map(|position| (position.input, position.line.xs().to_vec()))
+                .map(|position| (position.input, position.line.xs().to_vec(), position.is_sparse))
                 .collect(),
             bins: members.iter().map(|member| member.embedding.bins).collect(),
         }
     }
 
     pub fn read(self, stored: &Stored) -> Result<Ensemble, ModelError> {
-        let positions: Option<Vec<_>> =
-            self.edges.into_iter().map(|(input, edges)| Position::new(input, edges)).collect();
+        let positions: Option<Vec<_>> = self
+            .edges
+            .into_iter()
+            .map(|(input, edges, is_sparse)| Position::new(input, edges, is_sparse))
+            .collect();
         let positions = positions.ok_or_else(|| damaged("the edges of its bins do not rise"))?;
         let member = |(index, &bins): (usize, &usize)| {
             let layers = stored.layers(&format!("member.{index}"), Activation::Relu)?;

@@ -93,7 +93,8 @@ fn combined<'a>(
     if let Some(dynamics) = &density.dynamics {
         let series = Series::of(blanks);
         let filled = point + coordinates(&density.coordinates, rebuilt) * blanks;
-        let known = known * series.lagged(known, 1);
+        let has_past = (series.row - (dynamics.forecast.span - 1) as f32).clip(0.0, 1.0);
+        let known = known * series.lagged(known, 1) * has_past;
         let errors = (point - forecast(dynamics, series, filled)) * known;
         terms.push(energy(dynamics, series, errors));
         point = Value::side_by_side(&[point, errors]);
@@ -118,13 +119,10 @@ fn coordinates<'a>(coordinates: &[Coordinate], inputs: Value<'a>) -> Value<'a> {
 
 fn forecast<'a>(dynamics: &Dynamics, series: Series<'a>, values: Value<'a>) -> Value<'a> {
     let (span, size) = (dynamics.forecast.span, dynamics.energy_floors.len());
-    let before_the_first = (series.row * -1.0 + span as f32).at_least(0.0);
-    let sum =
-        series.sum_of_previous(values, span) + values.rows_at(series.row * 0.0) * before_the_first;
     let regressors = Value::side_by_side(&[
         series.lagged(values, 1),
         series.lagged(values, span.min(2)),
-        sum / span as f32,
+        series.sum_of_previous(values, span) / span as f32,
     ]);
     let forecasts = groups(size).zip(&dynamics.forecast.layers).map(|(units, layer)| {
         regressors

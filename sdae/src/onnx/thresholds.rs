@@ -1,6 +1,6 @@
 //! From the networks' signals to the score, as a graph.
 
-use std::f32::consts::{LOG10_2, LOG10_E};
+use std::f32::consts::LOG10_2;
 
 use dbso_network::kernels::PiecewiseLinear;
 
@@ -10,7 +10,7 @@ use super::graph::Value;
 use super::guard::{Findings, findings};
 use super::limits::breaches;
 use crate::Model;
-use crate::calibration::{Stratum, Surprise, tails};
+use crate::calibration::{Allowances, Stratum, Surprise, tails};
 use crate::scorer::{ENSEMBLE_DEAF, ENSEMBLE_SAY};
 
 pub fn score<'a>(model: &Model, rows: &Expanded<'a>) -> Value<'a> {
@@ -30,7 +30,17 @@ pub fn score<'a>(model: &Model, rows: &Expanded<'a>) -> Value<'a> {
     let fields = layout.fields();
     let shares =
         fields.iter().map(|(field, _)| f32::from(!field.unset_input) / fields.len() as f32);
-    let blank = (rows.flags * graph.list(&Vec::from_iter(shares))).reduce("ReduceSum");
+    let over_blanks = |amounts: &[f32]| (rows.flags * graph.list(amounts)).reduce("ReduceSum");
+    let mut blank = over_blanks(&Vec::from_iter(shares));
+    let mut allowance = graph.number(0.0);
+    if !thresholds.allowances.is_empty() {
+        let Allowances { with_others, alone } = &thresholds.allowances;
+        let count = rows.flags.reduce("ReduceSum").at_least(1.0);
+        let has_others = (count - 1.0).clip(0.0, 1.0);
+        let alone = over_blanks(alone);
+        allowance = alone + has_others * (over_blanks(with_others) / count - alone);
+        blank = blank * has_others;
+    }
 
     let clean_odds = clean_odds.or(noisy_odds);
     let say = (noise / -ENSEMBLE_DEAF + 1.0).at_least(0.0) * ENSEMBLE_SAY;
@@ -38,12 +48,9 @@ pub fn score<'a>(model: &Model, rows: &Expanded<'a>) -> Value<'a> {
     let clean = |stratum: &Stratum| parts(stratum, clean_odds, novelty);
     let noisy = |stratum: &Stratum| parts(stratum, noisy_odds, residual);
     let quiet = interpolate(&merger.blank, blank, 0.0, clean(&merger.clean), &clean);
-    let mut score =
-        interpolate(&merger.noisy, noise, merger.clean.at, quiet, &noisy).reduce("ReduceMax");
-    if !thresholds.allowances.is_empty() {
-        let total = (rows.flags * graph.list(&thresholds.allowances)).reduce("ReduceSum");
-        score = score - total / rows.flags.reduce("ReduceSum").at_least(1.0);
-    }
+    let score = interpolate(&merger.noisy, noise, merger.clean.at, quiet, &noisy)
+        .reduce("ReduceMax")
+        - allowance;
 
     let [if_lopsided, at_most] = model.noise_bounds.map(|bound| noise.exceeds(graph.number(bound)));
     let beyond =
@@ -62,7 +69,8 @@ fn parts<'a>(stratum: &Stratum, log_odds: Option<Value<'a>>, novelty: Value<'a>)
     if !stratum.orders_tails {
         return Value::side_by_side(&[classifier, guard]) + stratum.shift;
     }
-    let classifier = classifier.op("Max", &[log_odds * LOG10_E + tails::EVEN_ODDS]);
+    let lifted = log_odds * tails::PER_LOG_ODDS + tails::EVEN_ODDS;
+    let classifier = classifier.op("Max", &[lifted.op("Min", &[classifier + tails::MOST_LIFT])]);
     let above = (guard - tails::GUARD_CEILING).at_least(0.0);
     let guard = guard - above + (above / tails::SOFTNESS + 1.0).op("Log", &[]) * tails::SOFTNESS;
     let both = Value::side_by_side(&[classifier, guard]);

@@ -2,10 +2,15 @@
 
 use std::ops::Range;
 
+use dbso_network::Cells;
 use dbso_network::attribution::Attribution;
-use dbso_network::embedding::find_positions;
-use dbso_network::kernels::{InstructionSet, Leaders, Lookup, Panel, ROWS, Strip, Transposed};
+use dbso_network::embedding::{Embedding, Position, find_positions};
+use dbso_network::kernels::{
+    InstructionSet, Leaders, Lookups, Noise, Panel, ROWS, Strip, Transposed,
+};
+use dbso_network::loader::{Corruption, Loader, Target};
 
+use crate::networks::Ensemble;
 use crate::scorer::Scorer;
 use crate::{Assessment, Model};
 
@@ -14,88 +19,143 @@ const LEAST_TYPE_LOG_SHARE: f32 = -std::f32::consts::LN_2;
 
 /// Explains by the ensemble's first member, or by the classifier if there is no ensemble.
 pub struct ClassifierReasons<'a> {
+    set: InstructionSet,
     model: &'a Model,
+    loader: Loader<'a>,
     attribution: Attribution<'a>,
-    /// The member's table, and its look-ups for the mean normal row.
-    table: Option<(&'a [f32], Vec<Lookup>)>,
+    table: Option<Table<'a>>,
     effects: Panel,
-    table_effects: Vec<Strip>,
+    /// The rows whose columns are still to be found, each with its likeliest class. Alerts are few,
+    /// so they wait to share panels.
+    waiting: Vec<(u32, f32)>,
+}
+
+/// A member's table of bins.
+struct Table<'a> {
+    positions: &'a [Position],
+    embedding: &'a Embedding,
+    places: Vec<Strip>,
+    lookups: Lookups,
+    /// What each number of the mean normal row adds to the first layer, negated.
+    less_usual: Vec<f32>,
+    effects: Vec<Strip>,
     room: Transposed,
+}
+
+impl<'a> Table<'a> {
+    /// It starts with the look-ups of the `usual` inputs.
+    fn new(
+        set: InstructionSet,
+        Ensemble { positions, members }: &'a Ensemble,
+        usual: &[f32],
+    ) -> Self {
+        let embedding = &members[0].embedding;
+        let strips = vec![Strip::ZERO; positions.len()];
+        let mut table = Self {
+            positions,
+            embedding,
+            places: strips.clone(),
+            lookups: embedding.lookups(),
+            less_usual: Vec::new(),
+            effects: strips,
+            room: Transposed::default(),
+        };
+        table.locate(set, &Vec::from_iter(usual.iter().map(|&value| Strip([value; ROWS]))));
+        let blends = embedding.blends(table.lookups.of(0), members[0].layers[0].outputs());
+        Self { less_usual: blends.into_iter().map(|value| -value).collect(), ..table }
+    }
+
+    fn locate(&mut self, set: InstructionSet, inputs: &[Strip]) {
+        find_positions(set, self.positions, inputs, &mut self.places);
+        set.locate(&mut self.lookups, &self.places, &self.embedding.spans);
+    }
+
+    fn add_sums(&self, set: InstructionSet, sums: &mut Panel) {
+        set.add_lookups(sums, &self.embedding.table, &self.lookups);
+    }
+
+    /// Adds to each input's effect what it does through the table.
+    fn add_effects(&mut self, set: InstructionSet, delta: &Panel, by_input: &mut [Strip]) {
+        let Self { embedding, lookups, effects, room, .. } = self;
+        set.transposed_product(effects, &self.less_usual, None, delta);
+        set.add_lookup_effects(effects, &embedding.table, delta, lookups, room);
+        for (position, more) in self.positions.iter().zip(effects) {
+            let effect = &mut by_input[position.input];
+            *effect = effect.zip(more, |effect, more| effect + more);
+        }
+    }
 }
 
 impl<'a> ClassifierReasons<'a> {
     pub fn new(set: InstructionSet, model: &'a Model) -> Option<Self> {
         let classifier = model.networks.classifier.as_ref()?;
         let ensemble = model.networks.ensemble.as_ref();
-        let table = ensemble.map(|ensemble| {
-            let embedding = &ensemble.members[0].embedding;
-            let usual = Vec::from_iter(classifier.usual.iter().map(|&value| Strip([value; ROWS])));
-            let mut positions = vec![Strip::ZERO; ensemble.positions.len()];
-            let mut lookups = embedding.lookups();
-            find_positions(set, &ensemble.positions, &usual, &mut positions);
-            set.locate(&mut lookups, &positions, &embedding.spans);
-            (&embedding.table[..], lookups)
-        });
+        let table = ensemble.map(|ensemble| Table::new(set, ensemble, &classifier.usual));
         let layers = ensemble.map_or(&classifier.layers, |ensemble| &ensemble.members[0].layers);
         let attribution = Attribution::new(set, layers, &classifier.usual, |sums| {
-            table.iter().for_each(|(table, usual)| set.add_lookups(sums, table, usual));
+            table.iter().for_each(|table| table.add_sums(set, sums));
         });
         Some(Self {
+            set,
             model,
+            loader: Loader::new(set, &model.layout, layers[0].inputs(), Target::None),
             attribution,
-            effects: Panel::new(model.layout.inputs()),
-            table_effects: vec![Strip::ZERO; table.as_ref().map_or(0, |(_, usual)| usual.len())],
             table,
-            room: Transposed::default(),
+            effects: Panel::new(model.layout.inputs()),
+            waiting: Vec::new(),
         })
     }
 
-    /// Fills in the reasons of `alerts`, each in its lane of the panel that `scorer` just scored.
-    pub fn explain(&mut self, scorer: &Scorer, alerts: Vec<(usize, &mut Assessment)>) {
-        let set = scorer.set;
+    /// Names the type of `alerts`, each in its lane of the panel from `first_row` on that `scorer`
+    /// just scored. Their columns come with [`Self::name_columns`].
+    pub fn name_types(
+        &mut self,
+        scorer: &Scorer,
+        first_row: usize,
+        alerts: Vec<(usize, &mut Assessment)>,
+    ) {
         let logits = mean_logits(scorer);
         let attacks = &logits[1..];
-        let all = set.log_sum_exp(attacks);
-        let top: Leaders<1> = set.leaders(attacks, (0..attacks.len()).map(single));
-
-        let lookups = scorer.votes.as_ref().map_or(&[][..], |votes| &votes.members[0].1);
-        let class = top.groups[0].map(|attack| attack + 1.0);
-        let delta =
-            self.attribution.divide(&mut self.effects, &scorer.loader.inputs, &class, |sums| {
-                self.table.iter().for_each(|(table, _)| set.add_lookups(sums, table, lookups));
-            });
-        if let (Some((table, usual)), Some(ensemble)) = (&self.table, &self.model.networks.ensemble)
-        {
-            set.lookup_effects(
-                &mut self.table_effects,
-                table,
-                delta,
-                lookups,
-                usual,
-                &mut self.room,
-            );
-            for (position, more) in ensemble.positions.iter().zip(&self.table_effects) {
-                let effect = &mut self.effects[position.input];
-                *effect = effect.zip(more, |effect, more| effect + more);
-            }
-        }
-
-        let columns = self.model.layout.fields().iter().map(|(_, inputs)| inputs.clone());
-        let leaders: Leaders<3> = set.leaders(&self.effects, columns);
+        let all = self.set.log_sum_exp(attacks);
+        let top: Leaders<1> = self.set.leaders(attacks, (0..attacks.len()).map(single));
         let is_named = attacks.len() == self.model.attack_types().len();
         for (lane, alert) in alerts {
+            let attack = top.groups[0].0[lane];
             let is_likely = top.sums[0].0[lane] - all.0[lane] >= LEAST_TYPE_LOG_SHARE;
-            alert.attack_type = (is_named && is_likely).then_some(top.groups[0].0[lane] as u16);
-            alert.columns = std::array::from_fn(|place| {
-                (leaders.sums[place].0[lane] > 0.0).then_some(leaders.groups[place].0[lane] as u32)
-            });
+            alert.attack_type = (is_named && is_likely).then_some(attack as u16);
+            self.waiting.push(((first_row + lane) as u32, attack + 1.0));
         }
+    }
+
+    /// Names the columns of the waiting alerts among `assessments`, which are those of `cells`.
+    pub fn name_columns(&mut self, cells: &Cells, assessments: &mut [Assessment]) {
+        let Self { set, model, ref mut loader, ref mut table, ref mut effects, .. } = *self;
+        for alerts in self.waiting.chunks(ROWS) {
+            let rows = Vec::from_iter(alerts.iter().map(|&(row, _)| row));
+            let class = Strip::from_fn(|lane| alerts.get(lane).map_or(0.0, |&(_, class)| class));
+            loader.load(cells, &rows, &Corruption::default(), &mut Noise::UNUSED.clone());
+            table.iter_mut().for_each(|table| table.locate(set, &loader.inputs));
+            let delta = self.attribution.divide(effects, &loader.inputs, &class, |sums| {
+                table.iter().for_each(|table| table.add_sums(set, sums));
+            });
+            table.iter_mut().for_each(|table| table.add_effects(set, delta, effects));
+
+            let columns = model.layout.fields().iter().map(|(_, inputs)| inputs.clone());
+            let leaders: Leaders<3> = set.leaders(effects, columns);
+            for (lane, row) in rows.into_iter().enumerate() {
+                assessments[row as usize].columns = std::array::from_fn(|place| {
+                    (leaders.sums[place].0[lane] > 0.0)
+                        .then_some(leaders.groups[place].0[lane] as u32)
+                });
+            }
+        }
+        self.waiting.clear();
     }
 }
 
 fn mean_logits(scorer: &Scorer) -> Vec<Strip> {
     let networks = match &scorer.votes {
-        Some(votes) => Vec::from_iter(votes.members.iter().map(|(network, _)| network)),
+        Some(votes) => Vec::from_iter(&votes.members),
         None => Vec::from_iter(&scorer.classifier),
     };
     let share = 1.0 / networks.len() as f32;

@@ -8,6 +8,7 @@ mod density;
 mod detector;
 mod guard;
 mod members;
+mod threads;
 
 use std::sync::atomic::AtomicBool;
 
@@ -21,6 +22,7 @@ use dbso_network::descent::{Descent, DescentError};
 use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, Tensor};
 
 pub use self::density::DENSITY_ROWS;
+pub use self::threads::Threads;
 use crate::rows::sample;
 
 /// Means over training rows are taken from this many, evenly spread.
@@ -57,6 +59,7 @@ pub struct Trainer<'a> {
     pub individual: Individual,
     pub seed: u64,
     pub cancel: &'a AtomicBool,
+    pub threads: Threads,
 }
 
 impl<'a> Trainer<'a> {

@@ -70,8 +70,8 @@ struct SearchOptions {
     /// Individuals in each generation [default: 20]
     #[arg(long, value_name = "N")]
     population: Option<usize>,
-    /// Generations after the random first one; raise it to extend a run [default: 5; 10 with
-    /// --recipe paper, and 3 with --demo]
+    /// Generations after the random first one; raise it to extend a run [default: 2; 10 with
+    /// --recipe paper, and 1 with --demo]
     #[arg(long, value_name = "N")]
     generations: Option<usize>,
     /// How children are bred [default: dbso]

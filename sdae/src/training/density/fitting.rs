@@ -18,10 +18,10 @@ const PERTURBED_ROWS: usize = 512;
 const RIDGE_PER_MASKING: f32 = 0.018;
 /// Jitter adds at most this variance to the ridge. A sensor that it would move further is
 /// steadier than any flow, and there such a change is worth an alert.
-const MOST_JITTER_VARIANCE: f32 = 0.05;
-/// The weights of the auto-encoder's term and of the energies', beside 1 for each mixture's.
-const AUTOENCODER_WEIGHT: f32 = 0.15;
-const ENERGY_WEIGHT: f32 = 0.7;
+const MOST_JITTER_VARIANCE: f32 = 0.01;
+/// The weights of the auto-encoder's term and of the energies', beside 1 for all mixtures together.
+const AUTOENCODER_WEIGHT: f32 = 0.075;
+const ENERGY_WEIGHT: f32 = 0.35;
 /// A term's spread is the way from its median to where this share of the rows lie above, and at
 /// least `LEAST_SPREAD`.
 const HIGH_SHARE: f64 = 0.03;
@@ -120,7 +120,7 @@ impl<'a> Fitting<'a> {
         let density = self.density();
         let mut weights = vec![AUTOENCODER_WEIGHT];
         weights.extend(density.dynamics.as_ref().map(|_| ENERGY_WEIGHT));
-        weights.resize(terms.width(), 1.0);
+        weights.resize(terms.width(), 1.0 / density.mixtures.len() as f32);
         let total: f32 = weights.iter().sum();
         for (term, weight) in terms.matrix().columns().into_iter().zip(weights) {
             let [median, high] =

@@ -43,12 +43,12 @@ impl Trainer<'_> {
         let points = fitting.collect(|densities| densities.point.clone());
         // Neighbours in a series are near copies, so a component needs more of them.
         let least_rows = if is_series { 20 } else { 6 };
-        for (index, MixtureSize { components, rank }) in
-            (0..).zip(self.mixture_sizes(points.width()))
-        {
+        let sizes = Vec::from_iter(self.mixture_sizes(points.width()));
+        let mixtures = self.threads.map(sizes.len(), |index| {
             if self.cancel.load(Ordering::Relaxed) {
                 return Err(TrainError::Cancelled);
             }
+            let MixtureSize { components, rank } = sizes[index];
             let fit = Fit {
                 set: self.set,
                 components,
@@ -57,23 +57,26 @@ impl Trainer<'_> {
                 refine: is_series,
                 ridge: ridge.view(),
             };
-            let mixture = fit.run(&points, &mut stream(self.seed, "mixture", &[index]));
             let failure =
                 || TrainError::Failed("the guard's density became NaN or infinite".to_owned());
-            fitting.density().mixtures.push(mixture.ok_or_else(failure)?);
-        }
+            fit.run(&points, &mut stream(self.seed, "mixture", &[index as u64])).ok_or_else(failure)
+        });
+        fitting.density().mixtures = mixtures.into_iter().collect::<Result<_, _>>()?;
         Ok(fitting.finish())
     }
 
-    /// A coarse mixture that knows the relations between columns, and a fine one that knows where
-    /// rows lie. A series has twice the dimensions, and so fewer components.
-    fn mixture_sizes(&self, dimensions: usize) -> [MixtureSize; 2] {
+    /// Fine mixtures know where rows lie, and differ by their random clusters. A series has twice
+    /// the dimensions and so fewer components, and every other mixture is a coarse one that knows
+    /// the relations between its sensors.
+    fn mixture_sizes(&self, dimensions: usize) -> impl Iterator<Item = MixtureSize> {
         let nodes = self.individual.nodes().min(MOST_NODES).min(MOST_MEANS / dimensions);
         let shapes = match self.settings.history() {
-            0 => [(nodes / 4, 8), (2 * nodes, 2)],
+            0 => [(2 * nodes, 1); 2],
             _ => [(nodes / 8, 8), (nodes, 4)],
         };
-        shapes.map(|(components, rank)| MixtureSize { components: components.max(1), rank })
+        let size =
+            |(components, rank): (usize, _)| MixtureSize { components: components.max(1), rank };
+        shapes.into_iter().cycle().take(self.settings.mixtures).map(size)
     }
 
     /// The most weights of the density.
@@ -95,7 +98,7 @@ impl Trainer<'_> {
         let mixtures = self
             .mixture_sizes(dimensions)
             .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
-        forecast + mixtures.iter().sum::<usize>()
+        forecast + mixtures.sum::<usize>()
     }
 
     /// Those of the `normal` rows that have no attack in their past, unless that leaves too few.
