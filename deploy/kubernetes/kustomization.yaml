@@ -11,7 +11,7 @@ resources:
 images:
   - name: dbso
     newName: registry.example.com/dbso
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 labels:
   - pairs:
