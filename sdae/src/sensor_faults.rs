@@ -15,6 +15,8 @@ const LEAST_ROWS: usize = 16;
 const ENOUGH_FAULTS: usize = 400;
 /// The size of a shift, a drift or a sensor's own noise, in scaled units.
 const SIZE: std::ops::Range<f32> = 0.1..0.5;
+/// The share of a crossed row's cells that come from other rows.
+const CROSSED_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 enum SensorFault {
@@ -26,6 +28,9 @@ enum SensorFault {
     Noisy,
     /// Two columns show each other's scaled values.
     Swapped,
+    /// Some of a row's cells each come from another row. This is the only fault for rows that are
+    /// judged alone: the others favour a sharp guard, which misses more real attacks on flows.
+    Crossed,
 }
 
 /// The scaled `rows` with class 0, followed by faulty copies with a class for each kind of fault.
@@ -42,7 +47,7 @@ pub fn with_faults(cells: &Cells, model: &Model, rows: &[u32], seed: u64) -> (Ex
     let is_number = |column: &usize| model.layout.fields()[*column].0.kind == FieldKind::Number;
     let numbers = Vec::from_iter((0..cells.width()).filter(is_number));
     let kinds = [Replayed, Shifted, Drifting, Noisy, Swapped];
-    let kinds = &kinds[..[1, 4, 5][numbers.len().min(2)]];
+    let kinds = if is_series { &kinds[..[1, 4, 5][numbers.len().min(2)]] } else { &[Crossed] };
     let mut random = stream(seed, "sensor faults", &[]);
     let mut classes = vec![0; rows.len()];
     for (stretch, &kind) in stretches.iter().zip(kinds.iter().cycle()) {
@@ -76,6 +81,13 @@ fn spoil(
             SensorFault::Drifting => row[sensors[0]] += size * (age + 1) as f32 / length as f32,
             SensorFault::Noisy => row[sensors[0]] += size * random.random_range(-1.0..1.0),
             SensorFault::Swapped => row.swap(sensors[0], sensors[1]),
+            SensorFault::Crossed => {
+                let count = (CROSSED_SHARE * width as f64).ceil() as usize;
+                for &column in Vec::from_iter(0..width).sample(random, count) {
+                    let other = random.random_range(0..all.rows() as u64) as usize;
+                    row[column] = all.row(other)[column];
+                }
+            }
         }
     }
 }
@@ -98,5 +110,15 @@ mod tests {
             )
         });
         assert_eq!(changed, [(8, 1), (8, 1), (8, 1), (8, 1), (16, 2)]);
+    }
+
+    #[test]
+    fn a_crossed_row_has_a_tenth_of_its_cells_from_the_same_columns_of_other_rows() {
+        let all = Cells::new(30, (0..3000).map(|cell| cell as f32).collect());
+        let mut row = [-1.0; 30];
+        spoil(&mut row, SensorFault::Crossed, &all, &[], &mut stream(1, "test", &[]));
+        let changed = Vec::from_iter((0..30).filter(|&column| row[column] >= 0.0));
+        assert_eq!(changed.len(), 3);
+        assert!(changed.into_iter().all(|column| row[column] as usize % 30 == column));
     }
 }
