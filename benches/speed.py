@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars
 import public_data
 from detection import Files
 from detection_tasks import Kind, flow_tasks
@@ -49,13 +50,6 @@ def fastest(measure: Callable[[], float]) -> float:
     return min(measure() for _ in range(REPEATS))
 
 
-def dense_gflop(individual: str) -> float:
-    """The products in the reference trial on KDDTrain+, as if no input were zero."""
-    layers, nodes = map(int, individual.split(",")[:2])
-    rows, first, upper = 100_736, 122 * nodes, (layers - 1) * nodes**2
-    return rows * (5 * 10 * (first + upper) + 10 * (4 * first + 6 * (upper + 2 * nodes))) / 1e9
-
-
 def trials(bench: Bench) -> None:
     train, individuals = bench.data / KDD_TRAIN, ["1,17,0.52", "2,64,0.3", "3,128,0.3"]
 
@@ -65,17 +59,12 @@ def trials(bench: Bench) -> None:
         return fastest(lambda: json.loads(output(command))["train_seconds"])
 
     rows, paper = [], {}
-    peak = max(float(output([bench.dbso.parent / "examples/peak"])) for _ in range(REPEATS))
-    print(f"One core's peak: {peak:.0f} GFLOP/s\n")
     peer = output([sys.executable, HERE / "reference_trial.py", train, *individuals])
     for jax in map(json.loads, peer.splitlines()):
         seconds = paper[jax["individual"]] = ours(jax["individual"], "paper")
         ratio = f"{jax['best_s'] / seconds:.1f}"
-        share = f"{dense_gflop(jax['individual']) / seconds / peak:.0%}"
-        rows.append(
-            [jax["individual"], f"{seconds:.3f}", share, jax["first_s"], jax["best_s"], ratio]
-        )
-    header = ["Individual", "dbso, s", "Of the peak", "JAX, first run", "JAX, compiled"]
+        rows.append([jax["individual"], f"{seconds:.3f}", jax["first_s"], jax["best_s"], ratio])
+    header = ["Individual", "dbso, s", "JAX, first run", "JAX, compiled"]
     print_table([*header, "Times faster"], rows)
     robust = ours("2,64,0.3", "robust")
     print(f"\nRobust 2,64,0.3: {robust:.3f} s, {robust / paper['2,64,0.3']:.2f} times the paper's")
@@ -92,6 +81,12 @@ def slots(bench: Bench) -> None:
     one, two = seconds(1), seconds(2)
     row = [f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"]
     print_table(["A search of 40 trials on one slot, s", "On two", "Times faster"], [row])
+
+
+def python(bench: Bench) -> None:
+    """The installed package, from a pandas frame to one of verdicts."""
+    lines = output([sys.executable, HERE / "python_detect.py", bench.data / KDD_TRAIN])
+    print_table(["Rows", "dbso, ms", "LightGBM, ms"], map(str.split, lines.splitlines()))
 
 
 def detect(bench: Bench) -> None:
@@ -158,7 +153,7 @@ def simulated(path: Path, rows: int, columns: int, is_plant: bool) -> Path:
     readings = causes.to_numpy() @ random.normal(size=(8, columns))
     readings += random.normal(0, 0.1, readings.shape)
     table = pd.DataFrame(readings.round(3)).add_prefix("x")
-    table.assign(label=np.where(attack, "attack", "normal")).to_csv(path, index=False)
+    polars.from_pandas(table.assign(label=np.where(attack, "attack", "normal"))).write_csv(path)
     return path
 
 
@@ -178,7 +173,7 @@ def growth(bench: Bench) -> None:
         file = simulated(bench.work / "growth.csv", count, columns, is_plant)
         row = [name]
         for command in [
-            ["train", "--train", file, "--out", model, *options],
+            ["train", "--train", file, "--out", model, "--set", "training.refit=1", *options],
             ["detect", model, file],
         ]:
             seconds, memory = wall(bench.command(*command), 2)
@@ -247,5 +242,5 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [trials, slots, detect, train, growth, reading, commands]
+    parts = [trials, slots, detect, python, train, growth, reading, commands]
     main(__doc__, {part.__name__: part for part in parts})

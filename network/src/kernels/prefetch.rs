@@ -17,7 +17,7 @@ pub fn prefetch(cells: &Cells, rows: &[u32]) {
 #[expect(unsafe_code)]
 fn hint(value: &f32) {
     use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor corruption.
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor faults.
     unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast()) }
 }
 
