@@ -16,6 +16,9 @@ use crate::sensor_faults::with_faults;
 const LEAST_TYPE_ROWS: u64 = 20;
 /// Detection is measured at these shares of the budget, since users often lower it.
 const BUDGET_SHARES: [f64; 3] = [0.1, 1.0 / 3.0, 1.0];
+/// For flows without attacks, at these multiples too. A few odd validation rows decide the lowest
+/// thresholds, and a search would otherwise fit the guard to those rows.
+const LOOSE_BUDGETS: [f64; 2] = [3.0, 10.0];
 /// The parts of a weighted `AC_0`: detection over all attack rows, over attack types, and over types
 /// by the guard alone. The guard never sees an attack, so it is the best sign of how unknown ones
 /// fare. The last two rest on the few rows of rare types, and so weigh less.
@@ -42,19 +45,19 @@ pub fn score(
         let mut noise = Noise::new(settings.seed, "fitness", &[]);
         [scorer.clean(cells, rows), scorer.corrupted(cells, rows, &mut noise, &corruption)]
     };
-    let detection =
-        |classes: &[u16], scores: &[f32]| detection_at_budgets(classes, scores, settings);
 
     if data.attack_types.is_empty() {
-        let passed = 1.0 - budgets(settings).iter().sum::<f64>() / BUDGET_SHARES.len() as f64;
+        let loose = if model.looks_back() { &[][..] } else { &LOOSE_BUDGETS };
+        let budgets = budgets(settings, &[&BUDGET_SHARES, loose].concat());
+        let passed = 1.0 - budgets.iter().sum::<f64>() / budgets.len() as f64;
         let (faulty, classes) = with_faults(&data.cells, model, validation, settings.seed);
         // The guard's own signal keeps its order under noise, where the score would level off.
         let smoothed =
             |rows: Vec<Signals>| model.smoother().all(rows.iter().map(|row| row.clean.novelty));
         let both =
             signals(&faulty.cells, &faulty.rows, SENSOR_NOISE_SHARE * fitness.noise_variance);
-        let [clean, noisy] =
-            both.map(|rows| 0.5 * passed + 0.5 * detection(&classes, &smoothed(rows)));
+        let [clean, noisy] = both
+            .map(|rows| 0.5 * passed + 0.5 * mean_detection(&classes, &smoothed(rows), &budgets));
         return Scores::new(clean, noisy, fitness.alpha);
     }
 
@@ -69,6 +72,7 @@ pub fn score(
     let ac_clean = if fitness.weighted {
         let [whole, guard] =
             [Parts::score, |parts: Parts| parts.guard].map(|pick| model.scores(&clean, pick));
+        let detection = |classes, scores| detection_at_budgets(classes, scores, settings);
         let is_attack = Vec::from_iter(classes.iter().map(|&class| class.min(1)));
         ROWS_WEIGHT * detection(&is_attack, &whole)
             + TYPES_WEIGHT * detection(&classes, &whole)
@@ -79,13 +83,20 @@ pub fn score(
     Scores::new(ac_clean, accuracy(&noisy), fitness.alpha)
 }
 
-fn budgets(settings: &TrialSettings) -> [f64; 3] {
-    BUDGET_SHARES.map(|share| share * settings.training.false_alarms.unwrap_or(USUAL_BUDGET))
+/// These `shares` of the run's budget, each at most one half.
+fn budgets(settings: &TrialSettings, shares: &[f64]) -> Vec<f64> {
+    let budget = settings.training.false_alarms.unwrap_or(USUAL_BUDGET);
+    shares.iter().map(|share| (share * budget).min(0.5)).collect()
+}
+
+/// The mean detection rate at the run's budget and below it.
+pub fn detection_at_budgets(classes: &[u16], scores: &[f32], settings: &TrialSettings) -> f64 {
+    mean_detection(classes, scores, &budgets(settings, &BUDGET_SHARES))
 }
 
 /// The mean detection rate at thresholds that the normal ones among these rows set themselves, so
 /// that no model gains by the luck of its calibration.
-pub fn detection_at_budgets(classes: &[u16], scores: &[f32], settings: &TrialSettings) -> f64 {
+fn mean_detection(classes: &[u16], scores: &[f32], budgets: &[f64]) -> f64 {
     let normal = Vec::from_iter(
         scores.iter().zip(classes).filter(|(_, class)| **class == 0).map(|(&score, _)| score),
     );
@@ -96,7 +107,7 @@ pub fn detection_at_budgets(classes: &[u16], scores: &[f32], settings: &TrialSet
             Quantiles::of_sample(normal.clone(), budget).next_up(),
         ))
     };
-    budgets(settings).map(detection).iter().sum::<f64>() / BUDGET_SHARES.len() as f64
+    budgets.iter().copied().map(detection).sum::<f64>() / budgets.len() as f64
 }
 
 /// The detection rate with attack types weighted equally.

@@ -109,6 +109,11 @@ impl Model {
         self.networks.history()
     }
 
+    /// Whether a row's verdict depends on the rows before it.
+    pub(crate) fn looks_back(&self) -> bool {
+        self.history() > 0 || self.window() > 1
+    }
+
     /// Scores are averaged over this many consecutive rows.
     pub fn window(&self) -> usize {
         self.description.thresholds.window

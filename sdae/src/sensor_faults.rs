@@ -37,7 +37,7 @@ enum SensorFault {
 /// In a series neighbouring rows share a fault, which starts after a sound past.
 pub fn with_faults(cells: &Cells, model: &Model, rows: &[u32], seed: u64) -> (Excerpt, Vec<u16>) {
     use SensorFault::*;
-    let is_series = model.history() > 0 || model.window() > 1;
+    let is_series = model.looks_back();
     let length = if is_series { (WINDOWS * model.window()).max(LEAST_ROWS) } else { 1 };
     let stretches = Vec::from_iter(runs(rows).flat_map(|run| run.chunks(length)));
     let stretches = stretches.repeat(ENOUGH_FAULTS.div_ceil(stretches.len()));
