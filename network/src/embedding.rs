@@ -10,9 +10,6 @@ pub const MOST_BINS: usize = 128;
 /// The bins of all numbers together, which bounds the cost of a step on wide tables.
 const TOTAL_BINS: usize = 8192;
 
-/// A step of descent moves every rise of a number at once, so each counts for only this much.
-pub(crate) const RISE_GAIN: f32 = 0.2;
-
 /// A number is sparse if this share of its values are the least one, as the zeros of a count are.
 const SPARSE_SHARE: f64 = 1.0 / 3.0;
 
@@ -105,59 +102,17 @@ impl Embedding {
         Lookups::new(self.spans.len())
     }
 
-    /// What each number adds to the first layer for one row's `lookups`, with a row for each number.
-    pub fn blends(&self, lookups: &[Lookup], width: usize) -> Vec<f32> {
+    /// What each number adds to the first layer for the first row of `lookups`, with a row for each number.
+    pub fn blends(&self, lookups: &Lookups, width: usize) -> Vec<f32> {
         let mut blends = vec![0.0; self.spans.len() * width];
-        for &Lookup { number, row, fraction } in lookups {
+        let first = lookups.all().iter().filter(|lookup| lookup.lane == 0);
+        for &Lookup { number, row, fraction, .. } in first {
             let (lower, upper) = self.table[row as usize * width..].split_at(width);
             let blend = blends[number as usize * width..].iter_mut().zip(lower.iter().zip(upper));
             blend.for_each(|(blend, (lower, upper))| *blend = lower + fraction * (upper - lower));
         }
         blends
     }
-
-    /// Sets each row to the sum of the `rises` from the number's anchor to it.
-    ///
-    /// Descent moves the rises, not the rows, so that what one bin learns carries over to those
-    /// beyond it, and a bin without examples follows its neighbours.
-    pub fn integrate(&mut self, rises: &[f32], width: usize) {
-        for (row, inner) in outwards(&self.spans) {
-            let [to, from] = two_rows(&mut self.table, row, inner, width);
-            let rises = &rises[row * width..][..width];
-            to.iter_mut()
-                .zip(from)
-                .zip(rises)
-                .for_each(|((to, from), rise)| *to = *from + RISE_GAIN * rise);
-        }
-    }
-
-    /// Turns the `gradient` of the table's rows into that of their rises, but for the constant gain,
-    /// which Adam divides out anyway.
-    pub fn differentiate(&self, gradient: &mut [f32], width: usize) {
-        for (row, inner) in outwards(&self.spans).rev() {
-            let [from, to] = two_rows(gradient, row, inner, width);
-            to.iter_mut().zip(from).for_each(|(to, from)| *to += *from);
-        }
-        self.spans.iter().for_each(|span| gradient[anchor(span) * width..][..width].fill(0.0));
-    }
-}
-
-/// The row that stays zero, which is near the number's median.
-fn anchor(span: &Span) -> usize {
-    span.first_row + if span.is_sparse { 0 } else { span.bins / 2 }
-}
-
-/// Each row but the anchors, with its neighbour towards the anchor, which comes before it.
-fn outwards(spans: &[Span]) -> impl DoubleEndedIterator<Item = (usize, usize)> {
-    spans.iter().flat_map(|span| {
-        let below = (span.first_row..anchor(span)).rev().map(|row| (row, row + 1));
-        below.chain((anchor(span)..span.first_row + span.bins).map(|row| (row + 1, row)))
-    })
-}
-
-fn two_rows(table: &mut [f32], first: usize, second: usize, width: usize) -> [&mut [f32]; 2] {
-    let rows = [first, second].map(|row| row * width..(row + 1) * width);
-    table.get_disjoint_mut(rows).expect("the rows differ")
 }
 
 #[cfg(test)]

@@ -120,6 +120,9 @@ pub fn classify(
         if depth + 1 < layers.len() {
             on_sums(depth, output);
             set.activate(layer.activation, output);
+            if layer.activation == Activation::Relu {
+                set.find_live(output);
+            }
         }
         below = output;
     }

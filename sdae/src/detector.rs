@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Model;
 use crate::calibration::Parts;
 use crate::reasons::{ClassifierReasons, guard_reasons};
+use crate::rows::sort_by_likeness;
 use crate::scorer::Scorer;
 
 /// Which network raised an alert.
@@ -92,44 +93,42 @@ impl<'a> Detector<'a> {
     /// scaled. Blocks of any size give the same results.
     pub fn assess(&mut self, cells: &Cells, out: &mut Vec<Assessment>) {
         let model = self.model;
-        out.reserve(cells.rows());
-        for first in (0..cells.rows()).step_by(ROWS) {
-            let count = ROWS.min(cells.rows() - first);
-            let rows: [u32; ROWS] = std::array::from_fn(|row| (first + row) as u32);
+        let start = out.len();
+        out.resize(start + cells.rows(), Assessment::default());
+        let out = &mut out[start..];
+        let mut order = Vec::from_iter(0..cells.rows() as u32);
+        if model.history() == 0 {
+            sort_by_likeness(&mut order, cells, &model.layout);
+        }
+        for rows in order.chunks(ROWS) {
             self.scorer.loader.load(
                 cells,
-                &rows[..count],
+                rows,
                 &Corruption::default(),
                 &mut Noise::UNUSED.clone(),
             );
-            let signals = self.scorer.score(count);
-            let start = out.len();
-            out.extend(signals[..count].iter().map(|row| {
-                let parts = model.parts(row);
-                Assessment {
-                    score: parts.score(),
-                    source: self.source(parts),
-                    ..Assessment::default()
+            let signals = self.scorer.score(rows.len());
+            let mut by_classifier = Vec::new();
+            for (lane, (&row, signals)) in rows.iter().zip(&signals).enumerate() {
+                let parts = model.parts(signals);
+                let assessment = &mut out[row as usize];
+                (assessment.score, assessment.source) = (parts.score(), self.source(parts));
+                // A window can raise an alert only if one of its rows reaches the threshold.
+                if assessment.score >= model.threshold() {
+                    match assessment.source {
+                        Source::Classifier => by_classifier.push((lane, row)),
+                        Source::Guard => {
+                            guard_reasons(model, &self.scorer, lane, signals.breach, assessment)
+                        }
+                    }
                 }
-            }));
-
-            // A window can raise an alert only if one of its rows reaches the threshold.
-            let raised = out[start..]
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, row)| row.score >= model.threshold());
-            let (by_guard, by_classifier): (Vec<_>, Vec<_>) =
-                raised.partition(|(_, row)| row.source == Source::Guard);
-            for (lane, row) in by_guard {
-                guard_reasons(model, &self.scorer, lane, signals[lane].breach, row);
             }
             if let Some(reasons) = self.reasons.as_mut().filter(|_| !by_classifier.is_empty()) {
-                reasons.name_types(&self.scorer, first, by_classifier);
+                reasons.name_types(&self.scorer, &by_classifier, out);
             }
         }
         if let Some(reasons) = &mut self.reasons {
-            let start = out.len() - cells.rows();
-            reasons.name_columns(cells, &mut out[start..]);
+            reasons.name_columns(cells, out);
         }
     }
 

@@ -2,8 +2,8 @@
 
 use dbso_data::scale::rounded;
 use dbso_data::{Encoder, Values};
-use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS};
+use dbso_network::{Cells, FieldKind, Layout};
 
 /// A series is sampled in stretches this long, so that few rows are read only as another's past.
 const STRETCH: usize = 256;
@@ -24,6 +24,22 @@ pub fn sample(rows: &[u32], most: usize, history: usize) -> Vec<u32> {
 /// The stretches of consecutive rows.
 pub fn runs(rows: &[u32]) -> impl Iterator<Item = &[u32]> {
     rows.chunk_by(|&row, &next| row + 1 == next)
+}
+
+/// Brings together the `rows` that have the same categories and the same zeros. Products skip the
+/// inputs that are zero throughout a panel, and in a panel of like rows most are.
+pub fn sort_by_likeness(rows: &mut [u32], cells: &Cells, layout: &Layout) {
+    if rows.len() <= ROWS {
+        return;
+    }
+    let is_category = |&column: &usize| layout.fields()[column].0.kind != FieldKind::Number;
+    let categories = Vec::from_iter((0..cells.width()).filter(is_category).take(8));
+    rows.sort_by_cached_key(|&row| {
+        let row = cells.row(row as usize);
+        let add_category = |key: u64, &column: &usize| key << 8 | u64::from(row[column] as u8);
+        let add_zero = |key: u64, &cell: &f32| key << 1 | u64::from(cell == 0.0);
+        (categories.iter().fold(0, add_category), row.iter().take(64).fold(0, add_zero))
+    });
 }
 
 /// A copy of some rows, each with its past.

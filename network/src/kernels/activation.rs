@@ -37,7 +37,7 @@ impl InstructionSet {
                         v,
                         match activation {
                             Activation::Sigmoid => sigmoid(sum),
-                            Activation::Relu => where_positive(sum, sum),
+                            Activation::Relu => sum.fma(step(sum), 0.0),
                         },
                     );
                 }
@@ -93,7 +93,7 @@ impl InstructionSet {
                         v,
                         match activation {
                             Activation::Sigmoid => delta * slope(output),
-                            Activation::Relu => where_positive(output, delta),
+                            Activation::Relu => delta * step(output),
                         },
                     );
                 }
@@ -117,10 +117,7 @@ impl InstructionSet {
                     let to = sums.get(simd, v);
                     let (rise, tangent) = match activation {
                         Activation::Sigmoid => (sigmoid(to) - sigmoid(from), slope(sigmoid(to))),
-                        Activation::Relu => (
-                            to.max(0.0) - from.max(0.0),
-                            where_positive(to, f32x16::splat(simd, 1.0)),
-                        ),
+                        Activation::Relu => (to.max(0.0) - from.max(0.0), step(to)),
                     };
                     let chord = (to - from).abs().simd_gt(0.01).select(rise / (to - from), tangent);
                     strip.set(v, strip.get(simd, v) * chord);
@@ -161,8 +158,8 @@ impl InstructionSet {
 
     /// `ln Σ exp(logit)`
     pub fn log_sum_exp(self, logits: &[Strip]) -> Strip {
-        let mut out = Strip::ZERO;
         dispatch!(self, |simd| {
+            let mut out = Strip::ZERO;
             for v in 0..VECTORS {
                 let top = largest(simd, logits, v);
                 let mut total = f32x16::splat(simd, 0.0);
@@ -171,8 +168,8 @@ impl InstructionSet {
                 }
                 out.set(v, top + ln(total));
             }
-        });
-        out
+            out
+        })
     }
 }
 
@@ -185,8 +182,9 @@ fn largest<S: Lanes>(simd: S, units: &[Strip], vector: usize) -> f32x16<S> {
     top
 }
 
-/// `value` where `gate` is above 0, and 0 elsewhere.
+/// The slope of a rectifier. It is a factor, since selecting by it would compile to a masked store,
+/// which is slow on Zen.
 #[inline(always)]
-fn where_positive<S: Lanes>(gate: f32x16<S>, value: f32x16<S>) -> f32x16<S> {
-    gate.simd_gt(0.0).select(value, f32x16::splat(gate.simd, 0.0))
+fn step<S: Lanes>(x: f32x16<S>) -> f32x16<S> {
+    x.simd_gt(0.0).select(f32x16::splat(x.simd, 1.0), f32x16::splat(x.simd, 0.0))
 }

@@ -63,8 +63,9 @@ impl InstructionSet {
 
     /// The share of each row's cells that are blank, leaving out columns where that is usual.
     pub fn blank_share(self, cells: &[Strip], layout: &Layout) -> Strip {
-        let (mut out, share) = (Strip::ZERO, 1.0 / cells.len() as f32);
+        let share = 1.0 / cells.len() as f32;
         dispatch!(self, |simd| {
+            let mut out = Strip::ZERO;
             for v in 0..VECTORS {
                 let mut count = f32x16::splat(simd, 0.0);
                 for ((field, _), cell) in layout.fields().iter().zip(cells) {
@@ -74,7 +75,7 @@ impl InstructionSet {
                 }
                 out.set(v, count * share);
             }
-        });
-        out
+            out
+        })
     }
 }

@@ -1,8 +1,8 @@
 //! Sums over the rows of a panel: the gradients of weights and biases.
 
 use super::lanes::*;
-use super::panel::{LANES, VECTORS};
-use super::transpose::transpose;
+use super::panel::LANES;
+use super::transpose::lay_along_lanes;
 use super::{InstructionSet, Panel, ROWS, Strip, Tensor};
 
 /// Up to this many units past the last whole vector are cheaper as dot products than padded.
@@ -52,23 +52,6 @@ impl InstructionSet {
                 }
             }
         })
-    }
-}
-
-/// Transposes `units`, with zeros up to a whole vector.
-#[inline(always)]
-pub(super) fn lay_along_lanes<S: Lanes>(simd: S, out: &mut [Strip; ROWS], units: &[Strip]) {
-    for (group, units) in units.chunks(LANES).take(VECTORS).enumerate() {
-        for vector in 0..VECTORS {
-            let mut square = [f32x16::splat(simd, 0.0); LANES];
-            for unit in 0..LANES {
-                square[unit] = units.get(unit).unwrap_or(&Strip::ZERO).get(simd, vector);
-            }
-            let square = transpose(square);
-            for lane in 0..LANES {
-                out[vector * LANES + lane].set(group, square[lane]);
-            }
-        }
     }
 }
 

@@ -3,10 +3,9 @@
 //! The table's rows are a whole number of vectors wide. Unlike the other kernels these have units
 //! along the lanes, since each row of data reads other rows of the table.
 
-use super::gradient::lay_along_lanes;
 use super::lanes::*;
 use super::panel::{LANES, VECTORS};
-use super::transpose::transpose;
+use super::transpose::{lay_along_lanes, transpose};
 use super::{InstructionSet, ROWS, Strip, Transposed};
 
 /// The rows of a table that belong to one number.
@@ -25,27 +24,29 @@ pub struct Span {
 #[derive(Clone, Copy, Default)]
 pub struct Lookup {
     pub number: u32,
+    /// The row of data, within its panel.
+    pub lane: u32,
     /// The table's row below it.
     pub row: u32,
     /// How far it lies towards the next row.
     pub fraction: f32,
 }
 
-/// The look-ups of each row of a panel.
+/// The look-ups of a panel. They go number by number, since one number's part of a table fits the
+/// first-level cache, and a whole table may not fit the second.
 pub struct Lookups {
-    numbers: usize,
-    all: Vec<Lookup>,
-    counts: [usize; ROWS],
+    room: Vec<Lookup>,
+    count: usize,
 }
 
 impl Lookups {
     pub fn new(numbers: usize) -> Self {
-        Self { numbers, all: vec![Lookup::default(); ROWS * numbers], counts: [0; ROWS] }
+        Self { room: vec![Lookup::default(); ROWS * numbers], count: 0 }
     }
 
     #[inline(always)]
-    pub fn of(&self, row: usize) -> &[Lookup] {
-        &self.all[row * self.numbers..][..self.counts[row]]
+    pub fn all(&self) -> &[Lookup] {
+        &self.room[..self.count]
     }
 }
 
@@ -63,9 +64,9 @@ macro_rules! by_vectors {
 
 impl InstructionSet {
     pub fn locate(self, out: &mut Lookups, positions: &[Strip], spans: &[Span]) {
-        let Lookups { numbers, all, counts } = out;
-        counts.fill(0);
-        dispatch!(self, |simd| {
+        let room = &mut out.room[..];
+        out.count = dispatch!(self, |simd| {
+            let mut count = 0;
             for (number, (positions, span)) in (0..).zip(positions.iter().zip(spans)) {
                 if span.is_sparse && !positions.is_live(simd) {
                     continue;
@@ -79,14 +80,15 @@ impl InstructionSet {
                     let needed =
                         if span.is_sparse { place.simd_gt(0.0).to_bitmask() } else { 0xffff };
                     for lane in set_bits(needed as u16) {
-                        let row = v * LANES + lane;
-                        all[row * *numbers + counts[row]] =
-                            Lookup { number, row: rows[lane] as u32, fraction: fractions[lane] };
-                        counts[row] += 1;
+                        let (row, fraction) = (rows[lane] as u32, fractions[lane]);
+                        room[count] =
+                            Lookup { number, lane: (v * LANES + lane) as u32, row, fraction };
+                        count += 1;
                     }
                 }
             }
-        })
+            count
+        });
     }
 
     /// `sums[j] += Σ_number blend(table[row], table[row + 1])[j]`
@@ -155,8 +157,9 @@ fn add_blend<S: Lanes, const V: usize>(
 ) {
     let both = &table[row as usize * width..][..width + V * LANES];
     for (offset, share) in [(0, 1.0 - fraction), (width, fraction)] {
+        let row = &both[offset..][..V * LANES];
         for v in 0..V {
-            let values = f32x16::from_slice(simd, &both[offset + v * LANES..][..LANES]);
+            let values = f32x16::from_slice(simd, &row[v * LANES..][..LANES]);
             sums[v] = values.fma(share, sums[v]);
         }
     }
@@ -170,23 +173,21 @@ fn add_blends<S: Lanes, const V: usize>(
     width: usize,
     lookups: &Lookups,
 ) {
-    let zero = f32x16::splat(simd, 0.0);
-    for vector in 0..VECTORS {
-        let mut squares = [[zero; LANES]; V];
-        for lane in 0..LANES {
-            let mut total = [zero; V];
-            for lookup in lookups.of(vector * LANES + lane) {
-                add_blend(simd, &mut total, table, width, lookup);
-            }
-            for v in 0..V {
-                squares[v][lane] = total[v];
-            }
-        }
+    let mut totals = [Strip::ZERO; ROWS];
+    for lookup in lookups.all() {
+        let strip = &mut totals[lookup.lane as usize % ROWS];
+        let mut total = [f32x16::splat(simd, 0.0); V];
         for v in 0..V {
-            for (strip, units) in sums[v * LANES..].iter_mut().zip(transpose(squares[v])) {
-                strip.set(vector, strip.get(simd, vector) + units);
-            }
+            total[v] = strip.get(simd, v);
         }
+        add_blend(simd, &mut total, table, width, lookup);
+        for v in 0..V {
+            strip.set(v, total[v]);
+        }
+    }
+    for (vector, totals) in totals.as_chunks::<LANES>().0.iter().enumerate() {
+        let rows = totals.each_ref().map(|total| &total.0[..]);
+        transpose::<S, true>(simd, &mut sums[..V * LANES], vector, rows);
     }
 }
 
@@ -198,14 +199,17 @@ fn scatter<S: Lanes, const V: usize>(
     deltas: &[Strip; ROWS],
     lookups: &Lookups,
 ) {
-    for (lane, delta) in deltas.iter().enumerate() {
-        for &Lookup { row, fraction, .. } in lookups.of(lane) {
-            let both = &mut gradient[row as usize * width..][..width + V * LANES];
-            for (offset, share) in [(0, 1.0 - fraction), (width, fraction)] {
-                for v in 0..V {
-                    let sum = &mut both[offset + v * LANES..][..LANES];
-                    delta.get(simd, v).fma(share, f32x16::from_slice(simd, sum)).store_slice(sum);
-                }
+    for &Lookup { lane, row, fraction, .. } in lookups.all() {
+        let mut delta = [f32x16::splat(simd, 0.0); V];
+        for v in 0..V {
+            delta[v] = deltas[lane as usize % ROWS].get(simd, v);
+        }
+        let both = &mut gradient[row as usize * width..][..width + V * LANES];
+        for (offset, share) in [(0, 1.0 - fraction), (width, fraction)] {
+            let sums = &mut both[offset..][..V * LANES];
+            for v in 0..V {
+                let sum = &mut sums[v * LANES..][..LANES];
+                delta[v].fma(share, f32x16::from_slice(simd, sum)).store_slice(sum);
             }
         }
     }
@@ -221,15 +225,13 @@ fn add_effects<S: Lanes, const V: usize>(
     lookups: &Lookups,
 ) {
     let zero = f32x16::splat(simd, 0.0);
-    for (lane, delta) in deltas.iter().enumerate() {
-        for lookup in lookups.of(lane) {
-            let mut blend = [zero; V];
-            add_blend(simd, &mut blend, table, width, lookup);
-            let mut effect = zero;
-            for v in 0..V {
-                effect = blend[v].fma(delta.get(simd, v), effect);
-            }
-            out[lookup.number as usize].0[lane] += effect.reduce_sum();
+    for lookup in lookups.all() {
+        let (mut blend, lane) = ([zero; V], lookup.lane as usize % ROWS);
+        add_blend(simd, &mut blend, table, width, lookup);
+        let mut effect = zero;
+        for v in 0..V {
+            effect = blend[v].fma(deltas[lane].get(simd, v), effect);
         }
+        out[lookup.number as usize].0[lane] += effect.reduce_sum();
     }
 }

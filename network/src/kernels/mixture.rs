@@ -5,7 +5,7 @@ use super::math::{ln, or_zero};
 use super::panel::VECTORS;
 use super::{InstructionSet, Panel, Strip};
 
-/// A panel of points, in the forms that products take.
+/// A panel of points, in the forms that products take. Only the live strips hold their values.
 pub struct Points {
     /// Each coordinate with blanks as 0, and then whether each is blank.
     pub linear: Panel,
@@ -40,19 +40,30 @@ impl InstructionSet {
         let Points { linear, squares, blanks } = points;
         dispatch!(self, |simd| {
             let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+            squares.live.clear();
+            blanks.live.clear();
             for (index, strip) in coordinates.iter().enumerate() {
+                if !strip.is_live(simd) {
+                    continue;
+                }
+                squares.live.push(index as u32);
+                let mut has_blanks = false;
                 for v in 0..VECTORS {
                     let x = or_zero(strip.get(simd, v));
-                    let blank = strip.get(simd, v).is_nan().select(one, zero);
                     linear[index].set(v, x);
-                    linear[coordinates.len() + index].set(v, blank);
                     squares[index].set(v, x * x);
-                    blanks[index].set(v, blank);
+                    has_blanks |= strip.get(simd, v).is_nan().any_true();
+                }
+                if has_blanks {
+                    blanks.live.push(index as u32);
+                    for v in 0..VECTORS {
+                        blanks[index].set(v, strip.get(simd, v).is_nan().select(one, zero));
+                    }
+                    linear[coordinates.len() + index] = blanks[index];
                 }
             }
-            linear.find_live(simd);
-            squares.find_live(simd);
-            blanks.find_live(simd);
+            linear.live.clone_from(&squares.live);
+            linear.live.extend(blanks.live.iter().map(|index| coordinates.len() as u32 + index));
         })
     }
 
@@ -68,30 +79,39 @@ impl InstructionSet {
     ) -> Costs {
         let rank = projected.len() / quadratic.len() - 1;
         let triangle = rank * (rank + 1) / 2;
-        let mut best = Costs { cost: Strip([f32::MAX; super::ROWS]), component: Strip::ZERO };
         dispatch!(self, |simd| {
-            for (component, projected) in projected.chunks_mut(rank + 1).enumerate() {
-                for v in 0..VECTORS {
-                    let mut cost = quadratic[component].get(simd, v) + projected[0].get(simd, v);
-                    let b = &mut projected[1..];
-                    match &mut matrices {
-                        Some(matrices) => {
-                            cost = eliminate(cost, b, &mut matrices[component * triangle..], v)
+            let mut best = Costs { cost: Strip([f32::MAX; super::ROWS]), component: Strip::ZERO };
+            for v in 0..VECTORS {
+                let (mut least, mut which) =
+                    (f32x16::splat(simd, f32::MAX), f32x16::splat(simd, 0.0));
+                let components = projected.chunks_exact_mut(rank + 1).zip(quadratic);
+                for (component, (projected, quadratic)) in (0_i32..).zip(components) {
+                    let mut cost = quadratic.get(simd, v) + projected[0].get(simd, v);
+                    match (&mut matrices, &mut projected[1..]) {
+                        (Some(matrices), b) => {
+                            cost = eliminate(
+                                cost,
+                                b,
+                                &mut matrices[component as usize * triangle..],
+                                v,
+                            )
                         }
-                        None => {
+                        (None, [b]) => cost -= b.get(simd, v) * b.get(simd, v),
+                        (None, b) => {
                             for b in b {
                                 cost -= b.get(simd, v) * b.get(simd, v);
                             }
                         }
                     }
-                    let better = cost.simd_lt(best.cost.get(simd, v));
-                    let index = f32x16::splat(simd, component as f32);
-                    best.cost.set(v, better.select(cost, best.cost.get(simd, v)));
-                    best.component.set(v, better.select(index, best.component.get(simd, v)));
+                    let better = cost.simd_lt(least);
+                    least = better.select(cost, least);
+                    which = better.select(f32x16::splat(simd, component as f32), which);
                 }
+                best.cost.set(v, least);
+                best.component.set(v, which);
             }
-        });
-        best
+            best
+        })
     }
 }
 

@@ -7,7 +7,8 @@
 //! `dispatch!` loses the instruction set.
 #![expect(clippy::needless_range_loop, reason = "register tiles are indexed in step")]
 
-/// Runs the body with `simd` bound to the token of an [`InstructionSet`].
+/// Runs the body with `simd` bound to the token of an [`InstructionSet`]. The body takes its
+/// variables by value, or each store would make it load them again.
 macro_rules! dispatch {
     ($set:expr, |$simd:ident| $body:expr) => {
         match $set.0 {
@@ -23,7 +24,7 @@ macro_rules! dispatch {
     (@on $simd:ident, $body:expr) => {
         $simd.vectorize(
             #[inline(always)]
-            || $body,
+            move || $body,
         )
     };
 }
@@ -44,6 +45,7 @@ mod prefetch;
 mod product;
 mod random;
 mod ranking;
+mod rises;
 #[cfg(test)]
 mod tests;
 mod transpose;
@@ -62,3 +64,5 @@ pub use piecewise::PiecewiseLinear;
 pub use prefetch::prefetch;
 pub use random::Noise;
 pub use ranking::Leaders;
+#[cfg(test)]
+pub(crate) use rises::RISE_GAIN;

@@ -22,8 +22,8 @@ impl InstructionSet {
     /// Positive floats are ordered like their bits, so the median is found bit by bit, by counting
     /// in all lanes at once.
     pub fn median(self, residuals: &[Strip]) -> Strip {
-        let mut out = Strip::ZERO;
         dispatch!(self, |simd| {
+            let mut out = Strip::ZERO;
             let zero = u32x16::splat(simd, 0);
             let known = count_below(simd, residuals, [zero + f32::INFINITY.to_bits(); VECTORS]);
             let mut found = [zero; VECTORS];
@@ -40,14 +40,14 @@ impl InstructionSet {
             for v in 0..VECTORS {
                 out.set(v, f32x16::from_bits(known[v].simd_eq(0).select(zero, found[v])));
             }
-        });
-        out
+            out
+        })
     }
 
     /// Turns residuals into `(gain · max(|residual| − floor, 0))²` and returns each row's sum.
     pub fn novelty(self, residuals: &mut [Strip], floor: &Strip, gains: &[f32]) -> Strip {
-        let mut total = Strip::ZERO;
         dispatch!(self, |simd| {
+            let mut total = Strip::ZERO;
             for (strip, &gain) in residuals.iter_mut().zip(gains) {
                 for v in 0..VECTORS {
                     let above = (strip.get(simd, v).abs() - floor.get(simd, v)) * gain;
@@ -56,8 +56,8 @@ impl InstructionSet {
                     total.set(v, total.get(simd, v) + term);
                 }
             }
-        });
-        total
+            total
+        })
     }
 }
 

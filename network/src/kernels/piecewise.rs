@@ -1,10 +1,14 @@
 //! Piecewise-linear functions.
 
+use fearless_simd::f32x8;
 use serde::{Deserialize, Serialize};
 
 use super::lanes::*;
 use super::panel::{LANES, VECTORS};
-use super::{InstructionSet, Strip};
+use super::{InstructionSet, ROWS, Strip};
+
+/// Knots that one comparison covers.
+const GROUP: usize = 8;
 
 /// The line through some knots, level beyond the first and the last. It keeps NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +20,7 @@ pub struct PiecewiseLinear {
 
 /// Padded, so that a byte indexes it without a check.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(C, align(64))]
 struct Table {
     xs: [f32; PiecewiseLinear::MOST_KNOTS],
     ys: [f32; PiecewiseLinear::MOST_KNOTS],
@@ -59,7 +64,7 @@ impl PiecewiseLinear {
 
     pub fn at(&self, x: f32) -> f32 {
         let x = self.clamped(x);
-        self.past_knot(self.xs()[1..].partition_point(|&knot| knot <= x) as u8, x)
+        self.table.past_knot(self.xs()[1..].partition_point(|&knot| knot <= x) as u8, x)
     }
 
     /// Where a line that never falls reaches `y`.
@@ -76,10 +81,12 @@ impl PiecewiseLinear {
         let x = if x < low { low } else { x };
         if x > high { high } else { x }
     }
+}
 
+impl Table {
     #[inline(always)]
     fn past_knot(&self, knot: u8, x: f32) -> f32 {
-        let (Table { xs, ys, slopes }, knot) = (&*self.table, usize::from(knot));
+        let (Self { xs, ys, slopes }, knot) = (self, usize::from(knot));
         ys[knot] + ((f64::from(x) - f64::from(xs[knot])) * slopes[knot]) as f32
     }
 }
@@ -99,36 +106,47 @@ impl From<PiecewiseLinear> for [Vec<f32>; 2] {
 }
 
 impl InstructionSet {
-    /// Replaces each value by `line.at(value)`. All rows at once find their group of 16 knots, and
+    /// Replaces each value by `line.at(value)`. All rows at once find their group of knots, and
     /// then each row counts those that it reaches there. That is quicker than a binary search.
     pub fn interpolate(self, values: &mut Strip, line: &PiecewiseLinear) {
-        let (groups, _) = line.table.xs.as_chunks::<LANES>();
         dispatch!(self, |simd| {
-            for value in &mut values.0 {
-                *value = line.clamped(*value);
+            let table = &*line.table;
+            let low = f32x16::splat(simd, table.xs[0]);
+            let high = f32x16::splat(simd, table.xs[PiecewiseLinear::MOST_KNOTS - 1]);
+            let (mut clamped, first) = (Strip::ZERO, line.clamped(values.0[0]));
+            let mut differences = u32x16::splat(simd, 0);
+            for v in 0..VECTORS {
+                let x = values.get(simd, v);
+                let x = x.simd_gt(high).select(high, x.simd_lt(low).select(low, x));
+                differences |= x.to_bits() ^ first.to_bits();
+                clamped.set(v, x);
             }
             // Flags and counts often hold one value throughout a panel.
-            let first = values.0[0];
-            if values.0.iter().fold(true, |same, value| same & (value.to_bits() == first.to_bits()))
-            {
-                values.0.fill(line.at(first));
+            if differences.simd_eq(0).all_true() {
+                *values = Strip([line.at(first); ROWS]);
                 return;
             }
+            let (groups, _) = table.xs.as_chunks::<GROUP>();
             let mut found = [i32x16::splat(simd, 0); VECTORS];
-            for (group, &x) in (0..).zip(line.xs().iter().step_by(LANES)).skip(1) {
+            for group in 1..line.knots.div_ceil(GROUP) {
                 for v in 0..VECTORS {
-                    let reached = values.get(simd, v).simd_ge(x);
-                    found[v] = reached.select(i32x16::splat(simd, group), found[v]);
+                    let reached = clamped.get(simd, v).simd_ge(groups[group][0]);
+                    found[v] = reached.select(i32x16::splat(simd, group as i32), found[v]);
                 }
             }
             let found = found.map(<[i32; LANES]>::from);
-            for (value, &group) in values.0.iter_mut().zip(found.as_flattened()) {
-                let group = group as usize % groups.len();
-                let reached = f32x16::load_array_ref(simd, &groups[group]).simd_le(*value);
-                let knots = group * LANES + reached.to_bitmask().count_ones() as usize;
+            let mut knots = [0; ROWS];
+            for row in 0..ROWS {
+                let group = found.as_flattened()[row] as usize % groups.len();
+                let reached = f32x8::load_array_ref(simd, &groups[group]).simd_le(clamped.0[row]);
+                let count = group * GROUP + reached.to_bitmask().count_ones() as usize;
                 // NaN reaches none, and stays NaN at any knot.
-                *value = line.past_knot(knots.wrapping_sub(1) as u8, *value);
+                knots[row] = count.wrapping_sub(1) as u8;
             }
+            for row in 0..ROWS {
+                clamped.0[row] = table.past_knot(knots[row], clamped.0[row]);
+            }
+            *values = clamped;
         })
     }
 }

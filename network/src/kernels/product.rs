@@ -9,7 +9,7 @@ const TILE: usize = 6;
 
 /// Inputs that all tiles go through before the next ones, so that they stay in the first-level
 /// cache however wide the table is. Sums keep their order.
-const BLOCK: usize = 96;
+const CACHED_INPUTS: usize = 96;
 
 #[derive(Clone, Copy)]
 struct Operands<'a> {
@@ -26,12 +26,13 @@ struct Operands<'a> {
 impl InstructionSet {
     /// `out[j] = bias[j] + Σ_i weights[i][j] · input[i]`
     pub fn product(self, out: &mut [Strip], weights: &[f32], bias: Option<&[f32]>, input: &Panel) {
-        let blocks = input.live.len().div_ceil(BLOCK).max(1);
+        let blocks = input.live.len().div_ceil(CACHED_INPUTS).max(1);
         for block in 0..blocks {
             let [start, end] = [block, block + 1].map(|block| block * input.live.len() / blocks);
             let live = &input.live[start..end];
             let operands =
                 Operands { input, live, resumes: block > 0, weights, bias, outputs: out.len() };
+            let out = &mut *out;
             dispatch!(self, |simd| tiles::<_, false>(simd, out, operands))
         }
     }

@@ -135,7 +135,9 @@ impl InstructionSet {
                 let draws = noise.uniforms(simd);
                 for v in 0..VECTORS {
                     let hit = draws[v].simd_lt(chance.get(simd, v));
-                    strip.set(v, hit.select(f32x16::splat(simd, BLANK), strip.get(simd, v)));
+                    // A sum, since selecting the blank would compile to a slow masked store.
+                    let change = hit.select(f32x16::splat(simd, BLANK), f32x16::splat(simd, 0.0));
+                    strip.set(v, strip.get(simd, v) + change);
                 }
             }
         })

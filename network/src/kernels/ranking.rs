@@ -19,8 +19,8 @@ impl InstructionSet {
         units: &[Strip],
         groups: impl Iterator<Item = Range<usize>> + Clone,
     ) -> Leaders<N> {
-        let mut out = Leaders { sums: [Strip::ZERO; N], groups: [Strip::ZERO; N] };
         dispatch!(self, |simd| {
+            let mut out = Leaders { sums: [Strip::ZERO; N], groups: [Strip::ZERO; N] };
             for v in 0..VECTORS {
                 let zero = f32x16::splat(simd, 0.0);
                 let mut best = [(f32x16::splat(simd, f32::MIN), zero); N];
@@ -41,8 +41,8 @@ impl InstructionSet {
                     out.groups[place].set(v, best[place].1);
                 }
             }
-        });
-        out
+            out
+        })
     }
 
     /// `units[i] *= inputs[i] − usual[i]`

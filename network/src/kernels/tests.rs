@@ -25,7 +25,7 @@ fn random_tensor(len: usize, random: &mut Stream) -> Tensor {
 fn sparse_panel(set: InstructionSet, units: usize, random: &mut Stream) -> Panel {
     let mut panel = random_panel(units, -1.0..1.0, random);
     panel.iter_mut().skip(1).step_by(3).for_each(|strip| *strip = Strip::ZERO);
-    dispatch!(set, |simd| panel.find_live(simd));
+    set.find_live(&mut panel);
     assert_eq!(panel.live, Vec::from_iter((0..units as u32).filter(|unit| unit % 3 != 1)));
     panel
 }
@@ -253,11 +253,12 @@ fn masks_and_blanks_hit_exactly_the_values_whose_draws_fall_below_the_chance() {
 fn gathering_lays_chosen_rows_along_the_lanes() {
     on_each_set(|set, _| {
         for width in SIZES {
-            let cells = Cells::new(width, (0..9 * width).map(|cell| cell as f32).collect());
-            let (rows, mut out) = ([3, 8, 0, 8, 5], vec![Strip::ZERO; width]);
+            let cells = Cells::new(width, (0..61 * width).map(|cell| cell as f32).collect());
+            let rows = Vec::from_iter((0..50).map(|row| row * 7 % 61));
+            let mut out = vec![Strip::ZERO; width];
             set.gather(&mut out, &cells, &rows);
             assert_panel(&out, 0.0, |column, row| {
-                (rows[row.min(4)] as usize * width + column) as f64
+                (rows[row.min(49)] as usize * width + column) as f64
             });
         }
     });

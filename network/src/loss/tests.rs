@@ -5,8 +5,10 @@ use rand::RngExt;
 
 use super::{CrossEntropy, Reconstruction, Sparsity, Table, Targets, add_head_decay};
 use crate::batch::{Mix, parts};
-use crate::embedding::{Embedding, Position, RISE_GAIN, find_positions};
-use crate::kernels::{Activation, InstructionSet, Panel, ROWS, ReconstructionLoss, Strip};
+use crate::embedding::{Embedding, Position, find_positions};
+use crate::kernels::{
+    Activation, InstructionSet, Panel, RISE_GAIN, ROWS, ReconstructionLoss, Strip,
+};
 use crate::layer::Layer;
 use crate::testing::{assert_close, random_panel};
 
@@ -174,7 +176,7 @@ fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
         let mut rises =
             Layer::from_parts(embedding.table.clone(), crate::kernels::Tensor::zeros(0));
         rises.weights.fill_with(|| random.random_range(-1.0..1.0));
-        embedding.integrate(&rises.weights, width);
+        set.integrate(&mut embedding.table, &rises.weights, width, &embedding.spans);
 
         let (mut places, mut lookups) = ([Strip::ZERO; 2], embedding.lookups());
         find_positions(set, &positions, &input, &mut places);
@@ -197,7 +199,7 @@ fn a_rectifier_network_with_a_table_has_the_gradient_of_its_cross_entropy() {
             Some(table),
             &targets,
         );
-        embedding.differentiate(&mut rises_gradient.weights, width);
+        set.differentiate(&mut rises_gradient.weights, width, &embedding.spans);
         rises_gradient.weights.iter_mut().for_each(|sum| *sum *= RISE_GAIN);
         layers.push(rises);
         gradients.push(rises_gradient);

@@ -61,7 +61,7 @@ impl<'a> Table<'a> {
             room: Transposed::default(),
         };
         table.locate(set, &Vec::from_iter(usual.iter().map(|&value| Strip([value; ROWS]))));
-        let blends = embedding.blends(table.lookups.of(0), members[0].layers[0].outputs());
+        let blends = embedding.blends(&table.lookups, members[0].layers[0].outputs());
         Self { less_usual: blends.into_iter().map(|value| -value).collect(), ..table }
     }
 
@@ -106,24 +106,25 @@ impl<'a> ClassifierReasons<'a> {
         })
     }
 
-    /// Names the type of `alerts`, each in its lane of the panel from `first_row` on that `scorer`
-    /// just scored. Their columns come with [`Self::name_columns`].
+    /// Names the types of `alerts`, each given by its lane in the panel that `scorer` just scored and
+    /// by its row among `assessments`. Their columns come with [`Self::name_columns`].
     pub fn name_types(
         &mut self,
         scorer: &Scorer,
-        first_row: usize,
-        alerts: Vec<(usize, &mut Assessment)>,
+        alerts: &[(usize, u32)],
+        assessments: &mut [Assessment],
     ) {
         let logits = mean_logits(scorer);
         let attacks = &logits[1..];
         let all = self.set.log_sum_exp(attacks);
         let top: Leaders<1> = self.set.leaders(attacks, (0..attacks.len()).map(single));
         let is_named = attacks.len() == self.model.attack_types().len();
-        for (lane, alert) in alerts {
+        for &(lane, row) in alerts {
             let attack = top.groups[0].0[lane];
             let is_likely = top.sums[0].0[lane] - all.0[lane] >= LEAST_TYPE_LOG_SHARE;
-            alert.attack_type = (is_named && is_likely).then_some(attack as u16);
-            self.waiting.push(((first_row + lane) as u32, attack + 1.0));
+            assessments[row as usize].attack_type =
+                (is_named && is_likely).then_some(attack as u16);
+            self.waiting.push((row, attack + 1.0));
         }
     }
 

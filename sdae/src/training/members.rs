@@ -128,7 +128,7 @@ impl Trainer<'_> {
             let (rises, layers) = layers.split_last().expect("the rises were added");
             let (table_gradient, gradients) =
                 gradients.split_last_mut().expect("so was their gradient");
-            embedding.integrate(&rises.weights, width);
+            set.integrate(&mut embedding.table, &rises.weights, width, &embedding.spans);
             for (panel, (part, mut rows)) in parts.iter().zip(rows.chunks(ROWS)).enumerate() {
                 jitter_due += settings.jittered_rows;
                 if jitter_due >= 1.0
@@ -151,11 +151,12 @@ impl Trainer<'_> {
                 };
                 loss.add_gradient(layers, gradients, inputs, Some(table), &targets);
             }
-            embedding.differentiate(&mut table_gradient.weights, width);
+            set.differentiate(&mut table_gradient.weights, width, &embedding.spans);
             steps += 1;
             progress(steps as f64 / descent.steps as f64);
         })?;
-        embedding.integrate(&layers.pop().expect("the rises were added").weights, width);
+        let rises = layers.pop().expect("the rises were added");
+        set.integrate(&mut embedding.table, &rises.weights, width, &embedding.spans);
         Ok(BinnedNetwork { embedding, layers })
     }
 }
