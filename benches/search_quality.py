@@ -21,6 +21,33 @@ SHAPE = ["layers", "nodes", "masking"]
 
 
 @dataclass(frozen=True)
+class Course:
+    """What a race is run over."""
+
+    name: str = "default"
+    ranges: tuple[str, ...] = ()
+    random_generations: int = 2
+    dbso_generations: int = 2
+
+
+# Ranges that someone might declare who does not know the good ones.
+WIDE = Course(
+    name="wide",
+    ranges=(
+        "layers=1..8",
+        "nodes=8..128",
+        "masking=0..0.9",
+        "training.rate=0.0001..0.1",
+        "training.member_rate=0.0001..0.1",
+        "training.bins=4..128",
+        "training.member_epochs=0.3x..4x",
+    ),
+    random_generations=10,
+    dbso_generations=5,
+)
+
+
+@dataclass(frozen=True)
 class Problem:
     """`dbso train` on one task, as a function that Optuna can optimise."""
 
@@ -28,10 +55,12 @@ class Problem:
     task: Task
     files: Files
     seed: int
+    course: Course = Course()
 
     def search(self, name: str, *options: object) -> str:
-        name = f"{self.task.name}-{name}-{self.seed}"
+        name = f"{self.task.name}-{self.course.name}-{name}-{self.seed}"
         given = ["--train", self.files.train, "--seed", self.seed, *self.task.options]
+        given += [f"--vary={each}" for each in self.course.ranges]
         brief = ["--set", "search.finalists=0", "--set", "training.refit=0"]
         self.bench.search(name, *given, *brief, "--slots", 1, *options)
         return name
@@ -94,11 +123,14 @@ def correlation(bench: Bench) -> None:
     print_table(["Task", "Spearman's ρ"], ([task.name, f"{rho:.2f}"] for task, rho in rows))
 
 
-def histories(bench: Bench, task: Task, files: Files, seed: int) -> dict[str, pd.DataFrame]:
+def histories(problem: Problem) -> dict[str, pd.DataFrame]:
     """Each side's trials in order, with their `seconds` and `fitness`."""
-    problem = Problem(bench, task, files, seed)
+    bench, course, seed = problem.bench, problem.course, problem.seed
     plain = ["--strategy", "random", "--set", "search.early_stopping=false"]
-    sides = {"Random": problem.search("random", *plain), "DBSO": problem.search("dbso")}
+    sides = {
+        "Random": problem.search("random", "--generations", course.random_generations, *plain),
+        "DBSO": problem.search("dbso", "--generations", course.dbso_generations),
+    }
     found = {side: pd.read_csv(bench.work / run / "trials.csv") for side, run in sides.items()}
 
     # Like the others, TPE starts from the baseline. Only its trainer's time is counted.
@@ -112,10 +144,12 @@ def histories(bench: Bench, task: Task, files: Files, seed: int) -> dict[str, pd
     return found | {"TPE": pd.DataFrame(trials)}
 
 
-def race(bench: Bench) -> None:
+def race(course: Course, bench: Bench) -> None:
     """The core-seconds in which each side reaches the best fitness of a whole random search."""
     task = next(task for task in tasks(bench.data) if task.name == RACE_TASK)
-    runs = on_all_cores(partial(histories, bench, task, Files.of(bench, task)), range(bench.seeds))
+    files = Files.of(bench, task)
+    problems = [Problem(bench, task, files, seed, course) for seed in range(bench.seeds)]
+    runs = on_all_cores(histories, problems)
 
     def share_needed(run: dict[str, pd.DataFrame], side: str) -> float:
         spent = run[side]["seconds"].cumsum() / run["Random"]["seconds"].sum()
@@ -137,4 +171,5 @@ def race(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"correlation": correlation, "race": race})
+    races = {"race": partial(race, Course()), "wide-race": partial(race, WIDE)}
+    main(__doc__, {"correlation": correlation, **races})
