@@ -1,6 +1,7 @@
 //! Verdicts for whole files.
 
 use dbso::demo::Part;
+use dbso_sdae::{Detector, Model};
 use serde_json::json;
 
 use super::fixtures::*;
@@ -25,6 +26,22 @@ fn each_row_gets_one_record_in_order_on_any_number_of_threads() {
         let evaluation = &folder.run("evaluate m flows.csv --json").succeeded().json()[0];
         assert_eq!(json!(right.count() as f64 / 3000.0), evaluation["accuracy"]);
     }
+}
+
+#[test]
+fn a_row_gets_the_same_score_and_reasons_alone_as_among_others() {
+    let model = Model::from_bytes(&std::fs::read(demo().path("m")).unwrap()).unwrap();
+    let mut detector = Detector::new(&model).unwrap();
+    let blanked = |number, cell: &str| if number % 9 == 0 { "" } else { cell }.to_owned();
+    let table = with_cells("sent_bytes", blanked);
+    let together = detector.assess_table(table.as_str()).unwrap();
+    let mut alerts = 0;
+    for (row, among_others) in table.lines().skip(1).zip(together).step_by(7) {
+        let alone = detector.assess_table(format!("{}\n{row}\n", line(0))).unwrap();
+        assert_eq!(alone, [among_others], "{row}");
+        alerts += usize::from(among_others.columns[0].is_some());
+    }
+    assert!(alerts > 10, "{alerts}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::arrow_values::{is_readable, numbers, spell};
 use super::columns::{ArrowColumn, Columns};
 use super::dialect::Dialect;
 use super::folder::Partition;
-use super::header::{Declared, Format, Header};
+use super::header::{Declared, Format, Header, rows_in_block};
 use super::limits::LONGEST_LINE;
 use super::number::Decimal;
 use super::rows::Rows;
@@ -87,7 +87,7 @@ impl BatchReader {
                 }
                 self.rest = batch;
             }
-            let count = self.rest.num_rows().min(header.rows_in_block());
+            let count = self.rest.num_rows().min(rows_in_block(header.names().len(), 1));
             let mut conversion = Conversion { columns: Vec::new(), text_bytes: 0 };
             for array in self.rest.columns() {
                 conversion.add(array.slice(0, count))?;

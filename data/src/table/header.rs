@@ -152,10 +152,6 @@ impl Header {
         self.format
     }
 
-    pub(super) fn rows_in_block(&self) -> usize {
-        rows_in_block(self.names.len())
-    }
-
     /// The column with exactly this name, or else the only one that spells it another way.
     pub fn find(&self, name: &str) -> Option<usize> {
         let spelled_otherwise = || match self.by_key.get(&column_key(name))?[..] {
@@ -174,11 +170,12 @@ impl Header {
 }
 
 /// Enough rows to tell what a column holds, and few enough that their cells stay in the cache.
-pub(super) fn rows_in_block(width: usize) -> usize {
+/// A `factor` above 1 allows that many times the cells.
+pub(super) fn rows_in_block(width: usize, factor: usize) -> usize {
     const CELLS: usize = 32_768;
     // JSON shows its keys only row by row.
     const USUAL_KEYS: usize = 64;
-    (CELLS / if width == 0 { USUAL_KEYS } else { width }).clamp(128, 4096)
+    (factor * CELLS / if width == 0 { USUAL_KEYS } else { width }).clamp(128, 4096)
 }
 
 pub(crate) fn no_such_column(option: &str, name: &str, columns: &[String]) -> String {

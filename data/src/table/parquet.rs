@@ -23,7 +23,7 @@ pub(super) fn open(
             .with_arrow_string_type(Some(ArrowStringType::Utf8View))
             .with_arrow_binary_type(Some(ArrowBinaryType::BinaryView));
         let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)?;
-        let rows = rows_in_block(builder.parquet_schema().num_columns());
+        let rows = rows_in_block(builder.parquet_schema().num_columns(), 1);
         Ok(Box::new(builder.with_batch_size(rows).build()?) as Batches)
     })?;
     BatchReader::open(name, Format::Parquet, batches, partitions)

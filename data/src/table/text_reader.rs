@@ -9,7 +9,7 @@ use super::block::{Block, Body, Pace};
 use super::buffer::Buffer;
 use super::cursor::{Cursor, first_heading};
 use super::decimal_mark::{Ahead, DecimalMark};
-use super::header::{Expected, Format, Header, Heading, without_bom};
+use super::header::{Expected, Format, Header, Heading, rows_in_block, without_bom};
 use super::input::Stream;
 use super::json_document::{Document, object_length};
 use super::limits::LONGEST_LINE;
@@ -33,6 +33,7 @@ pub(super) struct TextReader {
     mark: DecimalMark,
     /// Reading on, to fill a block or to find the decimal mark, holds up no verdict.
     may_wait: bool,
+    pace: Pace,
     /// The marks that a Zeek log has declared so far.
     zeek: ZeekSpelling,
     /// Set for JSON that does not keep to one object a line.
@@ -84,6 +85,7 @@ impl TextReader {
             summary: NfdumpSummary::default(),
             mark: DecimalMark::of(&header),
             may_wait,
+            pace,
             zeek: header.zeek.clone().unwrap_or_default(),
             document,
             has_weights: false,
@@ -151,8 +153,16 @@ impl TextReader {
         })))
     }
 
+    /// A detector scores like rows together, and finds more of them in a larger block.
+    fn most_rows(&self) -> usize {
+        let width = self.header.names().len();
+        let factor = if self.pace == Pace::Live { 3 } else { 1 };
+        rows_in_block(width, factor)
+    }
+
     /// Adds the whole objects of a JSON document that follow the first `taken` bytes of the buffer.
     fn take_objects(&mut self, lines: &mut Vec<Line>, taken: &mut usize) -> Stop {
+        let most_rows = self.most_rows();
         let Cursor { buffer, line: number, .. } = &mut self.cursor;
         let document = self.document.get_or_insert_default();
         let mut pass = |length: usize, taken: &mut usize| {
@@ -160,7 +170,7 @@ impl TextReader {
             *taken += length;
             *number
         };
-        while lines.len() < self.header.rows_in_block() && *taken < BLOCK_BYTES {
+        while lines.len() < most_rows && *taken < BLOCK_BYTES {
             let number = pass(document.gap(&buffer.text()[*taken..]), taken);
             let rest = &buffer.text()[*taken..];
             let cut_short = (buffer.ended && !rest.is_empty()).then_some(rest.len());
@@ -180,6 +190,7 @@ impl TextReader {
 
     /// Adds the whole rows that follow the first `taken` bytes of the buffer.
     fn take_lines(&mut self, lines: &mut Vec<Line>, taken: &mut usize) -> Stop {
+        let most_rows = self.most_rows();
         let Cursor { buffer, newline, line: number, file, .. } = &mut self.cursor;
         let header = &*self.header;
         let text = buffer.text();
@@ -192,7 +203,6 @@ impl TextReader {
         }
         let may_have_summary = header.format == Format::Delimited && width > 1;
         let has_asides = header.format == Format::Delimited && header.named;
-        let most_rows = header.rows_in_block();
         while lines.len() < most_rows && *taken < BLOCK_BYTES {
             let rest = &text[*taken..];
             let extent = framing.first_row(rest, buffer.ended);
