@@ -28,6 +28,8 @@ class Course:
     ranges: tuple[str, ...] = ()
     random_generations: int = 2
     dbso_generations: int = 2
+    # DBSO runs again with each of these populations and generations.
+    narrower: tuple[tuple[int, int], ...] = ()
 
 
 # Ranges that someone might declare who does not know the good ones.
@@ -44,6 +46,7 @@ WIDE = Course(
     ),
     random_generations=10,
     dbso_generations=5,
+    narrower=((8, 11),),
 )
 
 
@@ -131,6 +134,9 @@ def histories(problem: Problem) -> dict[str, pd.DataFrame]:
         "Random": problem.search("random", "--generations", course.random_generations, *plain),
         "DBSO": problem.search("dbso", "--generations", course.dbso_generations),
     }
+    for population, generations in course.narrower:
+        options = ["--population", population, "--generations", generations]
+        sides[f"DBSO, population {population}"] = problem.search(f"dbso-{population}", *options)
     found = {side: pd.read_csv(bench.work / run / "trials.csv") for side, run in sides.items()}
 
     # Like the others, TPE starts from the baseline. Only its trainer's time is counted.
