@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use dbso_common::atomic_file;
 use dbso_common::settings::Files;
-use dbso_coordinator::{Report, run_files};
+use dbso_coordinator::run_files;
+use dbso_evaluation::Report;
 use dbso_sdae::Model;
 
 #[derive(clap::Args)]

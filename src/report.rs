@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use dbso_coordinator::Report;
 use dbso_data::LabelledRows;
-use dbso_sdae::{Evaluation, Model, Pictures};
+use dbso_evaluation::Report;
+use dbso_evaluation::{Evaluation, Pictures};
+use dbso_sdae::Model;
 
 /// Where the page goes, and what it calls the model and the rows.
 pub struct Page<'a> {
@@ -32,8 +33,8 @@ pub fn evaluate(
     rows: &LabelledRows,
     page: Option<Page>,
 ) -> anyhow::Result<Evaluation> {
-    let Some(page) = page else { return Ok(dbso_sdae::evaluate(model, rows)?) };
-    let (evaluation, pictures) = dbso_sdae::evaluate_with_pictures(model, rows)?;
+    let Some(page) = page else { return Ok(dbso_evaluation::evaluate(model, rows)?) };
+    let (evaluation, pictures) = dbso_evaluation::evaluate_with_pictures(model, rows)?;
     page.write(&pictures, Some(&evaluation))?;
     Ok(evaluation)
 }

@@ -7,6 +7,7 @@ pub mod job;
 pub mod random;
 pub mod settings;
 pub mod space;
+pub mod statistics;
 pub mod text;
 pub mod trial;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use dbso_common::{Outcome, Scores};
 use dbso_proto::wire::{Empty, FetchRequest, FromWorker, Hello, from_worker, to_worker};
 use dbso_proto::{Link, LinkError, Ticket, dial};
-use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint};
+use dbso_training::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 use tokio::task::JoinSet;
 
 #[tokio::main(flavor = "current_thread")]

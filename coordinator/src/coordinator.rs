@@ -8,7 +8,7 @@ use dbso_common::{Resolved, Space, atomic_file};
 use dbso_data::{Prepared, TrainingData};
 use dbso_proto::wire::{Hello, Welcome};
 use dbso_proto::{Credentials, Ticket, Transfer};
-use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint, check_trainable};
+use dbso_training::{ARITHMETIC_VERSION, arithmetic_fingerprint, check_trainable};
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};

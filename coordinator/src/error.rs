@@ -17,7 +17,7 @@ pub enum Error {
     #[error(transparent)]
     Credentials(#[from] CredentialsError),
     #[error(transparent)]
-    Untrainable(#[from] dbso_sdae::TrainError),
+    Untrainable(#[from] dbso_training::TrainError),
     #[error("name the run folder with --out DIR")]
     NoFolder,
     #[error("another coordinator is running on {}; stop it, or choose another --out", .0.display())]

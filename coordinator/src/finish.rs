@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use dbso_common::{Resolved, Settings};
 use dbso_data::{BestColumn, DataError, Encoder, LabelledRows, TrainingData};
+use dbso_evaluation::{Evaluation, Pictures, evaluate_with_pictures};
 use dbso_proto::Ticket;
-use dbso_sdae::{Evaluation, Model, Pictures, evaluate_with_pictures};
+use dbso_sdae::Model;
 use tokio::sync::watch;
 use tracing::{info, warn};
 

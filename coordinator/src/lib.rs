@@ -26,4 +26,4 @@ pub use finish::ReadTest;
 pub use folder::{config_path, create_credentials, model_path, run_files};
 pub use reservation::Reservation;
 pub use summary::Summary;
-pub use watch::{Overview, RecordedTrial, Report, Status, read_trial};
+pub use watch::{Overview, RecordedTrial, Status, read_trial};

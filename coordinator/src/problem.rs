@@ -6,7 +6,7 @@ use dbso_common::Genome;
 use dbso_common::job::{Job, Payload};
 use dbso_common::settings::TrialSettings;
 use dbso_data::TrainingData;
-use dbso_sdae::{Estimate, Estimates, Predictions, choose_members};
+use dbso_training::{Estimate, Estimates, Predictions, choose_members};
 
 /// Every answer must be the same on every machine, since each can steer the search.
 pub trait Problem: Send + Sync {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dbso_common::Genome;
 use dbso_common::text::quoted;
 use dbso_data::BestColumn;
-use dbso_sdae::{Evaluation, Pictures};
+use dbso_evaluation::{Evaluation, Pictures};
 use serde::Serialize;
 
 use crate::folder;

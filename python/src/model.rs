@@ -8,7 +8,7 @@ use dbso::destination::{Kind, Overwrite};
 use dbso::report::Page;
 use dbso_coordinator::model_path;
 use dbso_data::{Selection, read_for_testing, read_labelled};
-use dbso_sdae::Recording;
+use dbso_evaluation::Recording;
 use dbso_sdae::live::{Detection, Options};
 use pyo3::prelude::*;
 

@@ -10,7 +10,7 @@ use dbso_common::{Individual, Settings};
 use dbso_coordinator::{ReadTest, Status};
 use dbso_data::table::{Pace, TableReader};
 use dbso_data::{Decoder, Prepared, prepare_from, read_test};
-use dbso_sdae::{Threads, train_model};
+use dbso_training::{Threads, train_model};
 use pyo3::prelude::*;
 
 use crate::model::Model;

@@ -1,9 +1,6 @@
 //! Scores rows with a model, and says why.
 
-use std::io::Cursor;
-
-use dbso_data::table::{Block, Input, Pace, TableReader};
-use dbso_data::{DataError, Decoder};
+use dbso_data::Decoder;
 use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
 use dbso_network::loader::Corruption;
@@ -64,10 +61,10 @@ pub struct Reading {
 /// If the model has a [history](Model::history), all rows that one detector is given form one
 /// stream, until [`resume`](Self::resume) starts another.
 pub struct Detector<'a> {
-    model: &'a Model,
+    pub(crate) model: &'a Model,
     scorer: Scorer<'a>,
     reasons: Option<ClassifierReasons<'a>>,
-    decoder: Option<Decoder>,
+    pub(crate) decoder: Option<Decoder>,
 }
 
 impl<'a> Detector<'a> {
@@ -75,7 +72,7 @@ impl<'a> Detector<'a> {
         Ok(Self::on(instruction_set()?, model))
     }
 
-    pub(crate) fn on(set: InstructionSet, model: &'a Model) -> Self {
+    pub fn on(set: InstructionSet, model: &'a Model) -> Self {
         let reasons = ClassifierReasons::new(set, model);
         Self { model, scorer: Scorer::of(set, model), reasons, decoder: None }
     }
@@ -160,30 +157,6 @@ impl<'a> Detector<'a> {
         let mut assessments = Vec::new();
         self.assess_raw(rows.to_owned().into(), &mut assessments);
         assessments.iter().map(|row| row.score).collect()
-    }
-
-    /// Assesses the rows of a small `table`, such as CSV with a header or JSON Lines. Columns are
-    /// found by name, and a row that cannot be read is an error.
-    pub fn assess_table(
-        &mut self,
-        table: impl Into<Vec<u8>>,
-    ) -> Result<Vec<Assessment>, DataError> {
-        let encoder = self.model.encoder();
-        let decoder = self.decoder.take().unwrap_or_else(|| Decoder::new(encoder));
-        let input = Input::stream("the table", Cursor::new(table.into()));
-        let mut reader = TableReader::open(input, decoder.expected(), Pace::Whole)?;
-        decoder.check(reader.header())?;
-        let mut assessments = Vec::new();
-        while let Some(rows) = reader.next_block()?.map(Block::split) {
-            let rows = decoder.selection().renamed(rows);
-            let (cells, bad_rows) = decoder.decode(&rows);
-            if let Some(bad) = bad_rows.first() {
-                return Err(DataError(rows.describe(bad)));
-            }
-            self.assess_raw(cells, &mut assessments);
-        }
-        self.decoder = Some(decoder);
-        Ok(assessments)
     }
 
     /// Known attacks are often novel too, and then the classifier has more to say.

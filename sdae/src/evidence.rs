@@ -24,7 +24,7 @@ const HALF: f32 = -std::f32::consts::LOG10_2;
 
 /// What a row's score adds to the evidence.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Weights {
+pub struct Weights {
     threshold: f32,
     /// For an alert at the threshold, and for each point of score above that.
     alert: f32,
@@ -73,7 +73,7 @@ impl Weights {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Change {
+pub enum Change {
     None,
     Opened,
     /// The evidence is used up, which ends the incident if one was open.
@@ -82,7 +82,7 @@ pub(crate) enum Change {
 
 /// The evidence since the latest alert that came when there was none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Evidence {
+pub struct Evidence {
     sum: f32,
     last_score: f32,
     pub is_open: bool,

@@ -1,4 +1,4 @@
-//! The sparse denoising auto-encoder of dbso: training, detection and the model file.
+//! The detector of dbso: the model, its file, and detection on rows and streams.
 //!
 //! # Running a detector
 //!
@@ -20,47 +20,28 @@
 //! A model with a window also needs its [`Smoother`]. [`live`] does all of this for whole files and
 //! streams, as `dbso detect` does.
 
-mod calibration;
+pub mod calibration;
 mod classification;
 mod detector;
-mod ensemble;
-mod estimates;
-mod evaluation;
-mod evidence;
-mod fingerprint;
-mod fitness;
-mod guard;
-mod limits;
+pub mod evidence;
+pub mod guard;
+pub mod limits;
 pub mod live;
-mod metrics;
-mod model;
-mod model_file;
-mod networks;
+pub mod model;
+pub mod model_file;
+pub mod networks;
 mod onnx;
-mod reasons;
-mod rows;
-mod scorer;
-mod sensor_faults;
+pub mod reasons;
+pub mod rows;
+pub mod scorer;
 mod smoother;
+mod tables;
 #[cfg(test)]
 mod testing;
-mod training;
-mod trial;
 
 pub use calibration::BudgetError;
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
 pub use detector::{Assessment, Detector, Reading, Source};
-pub use ensemble::{Member, Predictions, assemble, choose_members, train_member, validate};
-pub use estimates::{Estimate, Estimates};
-pub use evaluation::{
-    Bench, Evaluation, EvaluationError, Fault, FaultFigures, IncidentFigures, Interval, Intervals,
-    OperatingPoint, Pictures, Recording, TypeConfusion, TypeFigures, evaluate,
-    evaluate_with_pictures, percent,
-};
-pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};
-pub use metrics::{Confusion, Rates};
 pub use model::{CalibrationError, Model};
 pub use model_file::{FORMAT_VERSION, ModelError};
 pub use smoother::Smoother;
-pub use training::{Threads, TrainError};
-pub use trial::{Cancelled, Trained, check_trainable, run_trial, train, train_model};

@@ -17,7 +17,7 @@ use crate::smoother::Smoother;
 
 /// All of a model but its networks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Description {
+pub struct Description {
     pub individual: Individual,
     pub attack_types: Vec<String>,
     pub encoder: Encoder,
@@ -42,15 +42,15 @@ pub enum CalibrationError {
 /// A trained detector. [`Detector`](crate::Detector) puts it to work.
 #[derive(Clone, Debug)]
 pub struct Model {
-    pub(crate) description: Description,
-    pub(crate) networks: Networks,
-    pub(crate) layout: Layout,
+    pub description: Description,
+    pub networks: Networks,
+    pub layout: Layout,
     threshold: f32,
-    pub(crate) noise_bounds: [f32; 2],
+    pub noise_bounds: [f32; 2],
 }
 
 impl Model {
-    pub(crate) fn new(description: Description, networks: Networks) -> Result<Self, BudgetError> {
+    pub fn new(description: Description, networks: Networks) -> Result<Self, BudgetError> {
         let layout = description.encoder.layout();
         let threshold = description.thresholds.threshold()?;
         let gauged = networks.guard.as_ref().map_or(0, |guard| guard.gauge.size(layout.inputs()));
@@ -110,7 +110,7 @@ impl Model {
     }
 
     /// Whether a row's verdict depends on the rows before it.
-    pub(crate) fn looks_back(&self) -> bool {
+    pub fn looks_back(&self) -> bool {
         self.history() > 0 || self.window() > 1
     }
 
@@ -171,12 +171,12 @@ impl Model {
         Ok(Self::new(Description { thresholds, ..self.description }, self.networks)?)
     }
 
-    pub(crate) fn parts(&self, row: &Signals) -> Parts {
+    pub fn parts(&self, row: &Signals) -> Parts {
         self.description.thresholds.parts(row, self.noise_bounds)
     }
 
     /// The smoothed scores of consecutive rows, each taken from its parts by `pick`.
-    pub(crate) fn scores(&self, rows: &[Signals], pick: fn(Parts) -> f32) -> Vec<f32> {
+    pub fn scores(&self, rows: &[Signals], pick: fn(Parts) -> f32) -> Vec<f32> {
         self.smoother().all(rows.iter().map(|row| pick(self.parts(row))))
     }
 }

@@ -21,7 +21,7 @@ pub struct Smoother {
 }
 
 impl Smoother {
-    pub(crate) fn new(window: usize) -> Self {
+    pub fn new(window: usize) -> Self {
         Self { window, scores: VecDeque::new(), sum: 0, rows: 0, peaks: VecDeque::new() }
     }
 
@@ -37,7 +37,7 @@ impl Smoother {
         Assessment { score: self.push_score(row.score), ..self.peaks[0].1 }
     }
 
-    pub(crate) fn push_score(&mut self, score: f32) -> f32 {
+    pub fn push_score(&mut self, score: f32) -> f32 {
         if self.window == 1 {
             return score;
         }
@@ -51,7 +51,7 @@ impl Smoother {
     }
 
     /// Smooths a whole stream.
-    pub(crate) fn all(mut self, scores: impl Iterator<Item = f32>) -> Vec<f32> {
+    pub fn all(mut self, scores: impl Iterator<Item = f32>) -> Vec<f32> {
         scores.map(|score| self.push_score(score)).collect()
     }
 }

@@ -8,7 +8,9 @@ use std::time::Instant;
 use dbso_common::settings::{DataSettings, Recipe, TrainingSettings, TrialSettings};
 use dbso_common::{Individual, Masking, Resolved, Settings};
 use dbso_data::{DataError, Prepared, TrainingData};
-use dbso_sdae::{Bench, EvaluationError, Fault, Model, Threads, TrainError, train_model};
+use dbso_evaluation::{Bench, EvaluationError, Fault};
+use dbso_sdae::Model;
+use dbso_training::{Threads, TrainError, train_model};
 use rayon::prelude::*;
 
 pub use report::{Comparison, Curve, Entry};

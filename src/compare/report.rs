@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fmt, io};
 
 use dbso_common::{Individual, Masking, atomic_file};
-use dbso_sdae::{Evaluation, FaultFigures, Rates, percent};
+use dbso_evaluation::{Evaluation, FaultFigures, Rates, percent};
 use serde::Serialize;
 
 use super::PAPER_VARIANCE;

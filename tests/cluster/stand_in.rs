@@ -6,7 +6,7 @@ use dbso_common::job::{Job, Product};
 use dbso_proto::wire::report::Ending;
 use dbso_proto::wire::{Empty, FromWorker, Hello, from_worker, to_worker};
 use dbso_proto::{Incoming, Link, LinkError, Order, Ticket};
-use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint};
+use dbso_training::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 use tokio::runtime::Runtime;
 
 use crate::support::{DEADLINE, Folder};

@@ -6,7 +6,7 @@ use dbso::tables::prepare;
 use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Outcome, Settings};
 use dbso_data::TrainingData;
-use dbso_sdae::{Cancelled, Threads, run_trial, train, train_model};
+use dbso_training::{Cancelled, Threads, run_trial, train, train_model};
 
 fn demo(changes: &str) -> (TrainingData, TrialSettings) {
     let quick = "files.demo = true\ntraining = { pretrain_epochs = 2, finetune_epochs = 16, member_epochs = 8 }";

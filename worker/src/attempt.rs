@@ -13,7 +13,7 @@ use dbso_proto::Order;
 use dbso_proto::wire::from_worker::Kind;
 use dbso_proto::wire::report::Ending;
 use dbso_proto::wire::{Empty, FromWorker, Progress};
-use dbso_sdae::Cancelled;
+use dbso_training::Cancelled;
 use tokio::sync::mpsc;
 
 use crate::{Error, job};

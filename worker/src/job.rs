@@ -7,7 +7,7 @@ use dbso_common::settings::TrialSettings;
 use dbso_common::{Individual, Outcome};
 use dbso_data::TrainingData;
 use dbso_proto::Order;
-use dbso_sdae::{
+use dbso_training::{
     Cancelled, Member, Threads, TrainError, assemble, run_trial, train_member, train_model,
     validate,
 };

@@ -13,7 +13,8 @@ use std::time::Duration;
 use dbso_data::TrainingData;
 use dbso_proto::wire::Hello;
 use dbso_proto::{CredentialsError, LinkError};
-use dbso_sdae::{ARITHMETIC_VERSION, arithmetic_fingerprint, instruction_set};
+use dbso_sdae::instruction_set;
+use dbso_training::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 use tracing::{info, warn};
 
 use crate::cache::Cache;

@@ -7,7 +7,7 @@ use std::time::Instant;
 use dbso_common::settings::flatten;
 use dbso_common::space::Axis;
 use dbso_common::{Genome, Outcome, Scores, Settings, Space};
-use dbso_sdae::Pictures;
+use dbso_evaluation::Pictures;
 use serde::Serialize;
 
 use super::Status;

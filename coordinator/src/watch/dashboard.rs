@@ -10,6 +10,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
+use dbso_evaluation::page::json;
 use dbso_proto::Secret;
 
 use super::board::Snapshot;
@@ -22,7 +23,7 @@ const STUCK: Duration = Duration::from_secs(300);
 pub async fn serve(gate: Gate, token: Secret, board: Board) {
     let routes = Router::new()
         .route("/", get(|board| drawn(board, "text/html; charset=utf-8", page::render)))
-        .route("/data", get(|board| drawn(board, "application/json", page::json)))
+        .route("/data", get(|board| drawn(board, "application/json", json)))
         .route("/metrics", get(measured))
         .layer(middleware::from_fn_with_state((token, gate.lobby.clone()), guard))
         .route("/healthz", get(health))

@@ -11,7 +11,6 @@ mod trials_table;
 
 pub use board::Board;
 pub use overview::Overview;
-pub use page::Report;
 pub use publisher::Publisher;
 pub use status::{Status, span};
 pub use trials_table::{RecordedTrial, read_trial};

@@ -1,7 +1,6 @@
 //! From a row's signals to one score, and from a false-alarm budget to a threshold.
 
 mod allowances;
-mod episodes;
 mod merger;
 mod quantiles;
 mod strata;
@@ -9,7 +8,6 @@ mod surprise;
 mod thresholds;
 
 pub use allowances::Allowances;
-pub use episodes::without_episodes;
 pub use merger::{Merger, Parts, Stratum, tails};
 pub use quantiles::{BudgetError, Quantiles};
 pub use surprise::Surprise;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::metrics::wilson;
+use dbso_common::statistics::wilson;
 
 /// A false-alarm budget that cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -11,8 +11,8 @@ use dbso_common::atomic_file;
 use dbso_common::settings::MOST_WINDOW;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::container::{Stored, Tensors};
-pub(crate) use self::networks::EnsembleShape;
+pub use self::container::{Stored, Tensors};
+pub use self::networks::EnsembleShape;
 use self::networks::NetworksShape;
 use crate::model::{Description, Model};
 

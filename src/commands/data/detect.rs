@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use dbso_data::table::{Inputs, Lost};
-use dbso_sdae::Recording;
+use dbso_evaluation::Recording;
 use dbso_sdae::live::{self, Detection, LiveError, Progress, Summary};
 
 use crate::destination::{Kind, Overwrite, refuse_input};

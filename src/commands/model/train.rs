@@ -84,7 +84,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if args.out.is_none() {
         for_trial.training.refit = 0.0;
     }
-    let trained = dbso_sdae::train(&prepared.data, &for_trial, genome.individual)?;
+    let trained = dbso_training::train(&prepared.data, &for_trial, genome.individual)?;
     if let Some(then) = fitness.filter(|then| (then - trained.scores.fitness).abs() > 1e-9) {
         warn!("in its run this trial had T {then:.4}, so the data, a setting or dbso has changed");
     }

@@ -1,0 +1,113 @@
+//! Fits the guard's density to normal rows.
+
+mod dynamics;
+mod fitting;
+
+use std::sync::atomic::Ordering;
+
+use dbso_common::random::stream;
+use dbso_network::FieldKind;
+use dbso_network::forecast::{self, REGRESSORS};
+use dbso_network::mixture::Fit;
+
+use self::fitting::Fitting;
+use super::{TrainError, Trainer};
+use dbso_sdae::guard::Guard;
+use dbso_sdae::rows::sample;
+
+/// The density is fitted to this many rows at most, and to about this many of their coordinates.
+pub const DENSITY_ROWS: std::ops::RangeInclusive<usize> = 512..=24_000;
+const MOST_COORDINATES: usize = 4 << 20;
+/// Bounds on `N` as the mixtures see it, and on that times their dimensions. They keep the model
+/// small on wide tables.
+const MOST_NODES: usize = 256;
+const MOST_MEANS: usize = 1 << 17;
+
+/// One mixture's most components, and the factors of each.
+struct MixtureSize {
+    components: usize,
+    rank: usize,
+}
+
+impl Trainer<'_> {
+    /// Gives `guard` a density of the `normal` rows.
+    pub(super) fn with_density(&self, guard: Guard, normal: &[u32]) -> Result<Guard, TrainError> {
+        let is_series = self.settings.history() > 0;
+        let coordinates = self.coordinates(normal);
+        let most = (MOST_COORDINATES / coordinates.len())
+            .clamp(*DENSITY_ROWS.start(), *DENSITY_ROWS.end());
+        let rows = sample(&self.with_normal_past(normal), most, self.settings.history());
+        let mut fitting = Fitting::new(self, guard, coordinates, &rows);
+        let ridge = if is_series { fitting.add_dynamics() } else { fitting.ridge_for_jitter() };
+
+        let points = fitting.collect(|densities| densities.point.clone());
+        // Neighbours in a series are near copies, so a component needs more of them.
+        let least_rows = if is_series { 20 } else { 6 };
+        let sizes = Vec::from_iter(self.mixture_sizes(points.width()));
+        let mixtures = self.threads.map(sizes.len(), |index| {
+            if self.cancel.load(Ordering::Relaxed) {
+                return Err(TrainError::Cancelled);
+            }
+            let MixtureSize { components, rank } = sizes[index];
+            let fit = Fit {
+                set: self.set,
+                components,
+                rank,
+                least_rows,
+                refine: is_series,
+                ridge: ridge.view(),
+            };
+            let failure =
+                || TrainError::Failed("the guard's density became NaN or infinite".to_owned());
+            fit.run(&points, &mut stream(self.seed, "mixture", &[index as u64])).ok_or_else(failure)
+        });
+        fitting.density().mixtures = mixtures.into_iter().collect::<Result<_, _>>()?;
+        Ok(fitting.finish())
+    }
+
+    /// Fine mixtures know where rows lie, and differ by their random clusters. A series has twice
+    /// the dimensions and so fewer components, and every other mixture is a coarse one that knows
+    /// the relations between its sensors.
+    fn mixture_sizes(&self, dimensions: usize) -> impl Iterator<Item = MixtureSize> {
+        let nodes = self.individual.nodes().min(MOST_NODES).min(MOST_MEANS / dimensions);
+        let shapes = match self.settings.history() {
+            0 => [(2 * nodes, 1); 2],
+            _ => [(nodes / 8, 8), (nodes, 4)],
+        };
+        let size =
+            |(components, rank): (usize, _)| MixtureSize { components: components.max(1), rank };
+        shapes.into_iter().cycle().take(self.settings.mixtures).map(size)
+    }
+
+    /// The most weights of the density.
+    pub(super) fn density_weights(&self) -> usize {
+        let fields = self.layout.fields().iter();
+        let size = fields
+            .map(|(field, _)| field.value_inputs() + usize::from(field.kind != FieldKind::Number))
+            .sum();
+        let (dimensions, forecast) = match self.settings.history() {
+            0 => (size, 0),
+            _ => (
+                2 * size,
+                // Each reading has a bias, and three figures for the energy of its steps.
+                forecast::groups(size)
+                    .map(|group| (REGRESSORS * group.len() + 4) * group.len())
+                    .sum(),
+            ),
+        };
+        let mixtures = self
+            .mixture_sizes(dimensions)
+            .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
+        forecast + mixtures.sum::<usize>()
+    }
+
+    /// Those of the `normal` rows that have no attack in their past, unless that leaves too few.
+    fn with_normal_past(&self, normal: &[u32]) -> Vec<u32> {
+        let is_calm = |&row: &u32| {
+            let past = (row as usize).saturating_sub(self.settings.history())..row as usize;
+            self.data.classes[past].iter().all(|&class| class == 0)
+        };
+        let calm = Vec::from_iter(normal.iter().copied().filter(is_calm));
+        if 4 * calm.len() >= normal.len() { calm } else { normal.to_vec() }
+    }
+}
