@@ -5,6 +5,7 @@ mod context;
 pub mod dataset;
 pub mod encoder;
 mod error;
+pub mod follow;
 mod known;
 pub mod scale;
 mod selection;

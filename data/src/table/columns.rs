@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use arrow_buffer::ScalarBuffer;
 use foldhash::HashMap;
 
-use super::arrow_values;
+use super::arrow::values::spell;
 use super::blanks::UNSET;
 use super::spans::{Span, TextCells};
 
@@ -101,7 +101,7 @@ impl ArrowColumn {
             Self::Text(cells) => cells.value(row).into(),
             Self::Numbers { exact, .. } => {
                 let mut text = Vec::new();
-                arrow_values::spell(exact, row, &mut text);
+                spell(exact, row, &mut text);
                 text.into()
             }
         }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::dialect::Dialect;
 use super::limits::{MOST_COLUMNS, too_many_columns};
-use super::zeek_spelling::ZeekSpelling;
+use super::zeek::spelling::ZeekSpelling;
 use crate::DataError;
 use crate::known::column_key;
 use dbso_common::text::{listed, quoted, trimmed};

@@ -8,11 +8,11 @@ use arrow_array::RecordBatchReader;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::batches::Batches;
 use crate::DataError;
 use dbso_common::text::printable;
 
 pub(super) type Stream = Box<dyn Read + Send>;
+pub(super) type Batches = Box<dyn RecordBatchReader + Send>;
 
 /// Where a table comes from, with the name that messages give it.
 pub struct Input {

@@ -5,39 +5,25 @@
 //! block into [`Rows`] is most of the work, and can be done on any thread.
 
 mod arff;
-mod arrow_values;
-mod asides;
-mod batches;
+mod arrow;
 mod blanks;
 mod block;
-mod buffer;
 mod columns;
-mod cursor;
-mod decimal_mark;
 mod delimited;
 mod dialect;
 mod digits;
-mod folder;
-mod follow;
 mod header;
 mod input;
 mod json;
-mod json_document;
-mod json_shortcut;
 pub mod limits;
 mod lines;
 pub(crate) mod number;
 mod number_columns;
-mod parquet;
-mod repeat;
 mod rows;
-mod sequence;
-mod sniff;
 mod spans;
 mod subset;
-mod text_reader;
+mod text;
 mod zeek;
-mod zeek_spelling;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -45,20 +31,19 @@ use std::sync::Arc;
 pub use blanks::{UNSET, text_blanks};
 pub use block::{Block, Pace};
 pub(crate) use columns::Groups;
-pub use follow::Lost;
 pub(crate) use header::{Declared, no_such_column};
 pub use header::{Expected, Format, Header};
 pub use input::Input;
 pub(crate) use number_columns::{BadCell, Problem};
 pub use rows::{BadRow, Rows};
-pub use sequence::{Event, Inputs, Place, Sequence};
-pub(crate) use zeek_spelling::unescaped as zeek_unescaped;
+pub(crate) use zeek::spelling::unescaped as zeek_unescaped;
 
-use self::batches::BatchReader;
+use self::arrow::batches::BatchReader;
+use self::arrow::folder::{self, Part};
+use self::arrow::parquet;
 use self::block::Body;
-use self::folder::Part;
 use self::input::Content;
-use self::text_reader::TextReader;
+use self::text::TextReader;
 use crate::DataError;
 
 pub struct TableReader {
@@ -149,7 +134,7 @@ impl TableReader {
     }
 
     /// The text of the heading in force.
-    pub(super) fn heading(&self) -> String {
+    pub(crate) fn heading(&self) -> String {
         match &self.reader {
             Reader::Text(reader) => String::from_utf8_lossy(reader.heading()).into_owned(),
             Reader::Batches(_) => String::new(),
@@ -157,7 +142,7 @@ impl TableReader {
     }
 
     /// Goes on with the text of a rotated log's next file, which need not repeat the header.
-    pub(super) fn continue_with(&mut self, input: Input) -> Result<(), DataError> {
+    pub(crate) fn continue_with(&mut self, input: Input) -> Result<(), DataError> {
         if let (Reader::Text(reader), Content::Text(text)) = (&mut self.reader, input.content()?) {
             reader.continue_with(text);
         }

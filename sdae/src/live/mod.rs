@@ -33,7 +33,7 @@ use std::sync::{Arc, Mutex};
 use std::{iter, thread};
 
 use dbso_common::text::hex;
-use dbso_data::table::{Inputs, Lost, Sequence};
+use dbso_data::follow::{Inputs, Lost, Sequence};
 use dbso_data::{DataError, Decoder, Selection};
 use sha2::{Digest, Sha256};
 

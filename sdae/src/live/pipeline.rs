@@ -6,7 +6,8 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
-use dbso_data::table::{BadRow, Block, Event, Header, Sequence};
+use dbso_data::follow::{Event, Sequence};
+use dbso_data::table::{BadRow, Block, Header};
 use dbso_data::{Decoder, Selected};
 
 use super::drift::DriftCounts;

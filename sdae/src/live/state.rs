@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use dbso_common::atomic_file;
-use dbso_data::table::Place;
+use dbso_data::follow::Place;
 use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 

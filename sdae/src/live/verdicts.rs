@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use dbso_data::table::{BadRow, Lost, Rows};
+use dbso_data::follow::Lost;
+use dbso_data::table::{BadRow, Rows};
 
 use crate::Assessment;
 

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use dbso_data::table::{Inputs, Lost};
+use dbso_data::follow::{Inputs, Lost};
 use dbso_sdae::Recording;
 use dbso_sdae::live::{self, Detection, LiveError, Progress, Summary};
 

@@ -14,15 +14,15 @@ const DEEPEST: usize = 32;
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// A column that is stored as the name of a folder, `name=value`, and not in the files.
-pub(super) type Partition = (String, Option<String>);
+pub(in crate::table) type Partition = (String, Option<String>);
 
-pub(super) struct Part {
+pub(in crate::table) struct Part {
     pub path: PathBuf,
     pub partitions: Vec<Partition>,
 }
 
 /// The files in `folder` and below it, in the order of their names.
-pub(super) fn parts(folder: &Path) -> Result<Vec<Part>, DataError> {
+pub(in crate::table) fn parts(folder: &Path) -> Result<Vec<Part>, DataError> {
     let mut parts = Vec::new();
     add_parts(folder, &[], 0, &mut parts)?;
     Ok(parts)

@@ -1,12 +1,12 @@
 //! Recognises the rows that are no data: units below the header, totals at the end, and the summary
 //! that nfdump adds.
 
-use super::blanks::is_blank_number;
-use super::lines::Framing;
-use super::number::is_number;
+use crate::table::blanks::is_blank_number;
+use crate::table::lines::Framing;
+use crate::table::number::is_number;
 
 /// What a row is, as far as the text after it tells.
-pub(super) enum Finding {
+pub(in crate::table) enum Finding {
     Data,
     Aside(&'static str),
     NeedsText,
@@ -14,7 +14,7 @@ pub(super) enum Finding {
 
 /// Follows the three lines with which nfdump ends an export.
 #[derive(Default)]
-pub(super) enum NfdumpSummary {
+pub(in crate::table) enum NfdumpSummary {
     #[default]
     Outside,
     AfterTitle,
@@ -36,7 +36,7 @@ impl NfdumpSummary {
 }
 
 #[derive(Default)]
-pub(super) struct Asides {
+pub(in crate::table) struct Asides {
     past_first: bool,
     /// An earlier row started with `Total`, so that is an ordinary value here.
     totals_are_data: bool,

@@ -5,26 +5,25 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryViewBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BinaryViewArray, RecordBatch, RecordBatchReader};
+use arrow_array::{Array, ArrayRef, BinaryViewArray, RecordBatch};
 use arrow_schema::{DataType, Fields};
 
-use super::arrow_values::{is_readable, numbers, spell};
-use super::columns::{ArrowColumn, Columns};
-use super::dialect::Dialect;
 use super::folder::Partition;
-use super::header::{Declared, Format, Header, rows_in_block};
-use super::limits::LONGEST_LINE;
-use super::number::Decimal;
-use super::rows::Rows;
+use super::values::{is_readable, numbers, spell};
 use crate::DataError;
+use crate::table::columns::{ArrowColumn, Columns};
+use crate::table::dialect::Dialect;
+use crate::table::header::{Declared, Format, Header, rows_in_block};
+use crate::table::input::Batches;
+use crate::table::limits::LONGEST_LINE;
+use crate::table::number::Decimal;
+use crate::table::rows::Rows;
 use dbso_common::text::{printable, quoted};
 
 /// The bytes of text in one block. A small file can repeat one long value in every row.
 const MOST_TEXT: usize = 64 << 20;
 
-pub(super) type Batches = Box<dyn RecordBatchReader + Send>;
-
-pub(super) struct BatchReader {
+pub(in crate::table) struct BatchReader {
     pub header: Arc<Header>,
     batches: Batches,
     /// What is left of the latest batch.

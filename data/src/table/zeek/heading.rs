@@ -1,21 +1,21 @@
 //! The header of a Zeek log in its tab-separated form.
 
-use super::dialect::{Dialect, Quotes};
-use super::header::{Declared, Format, Header, Heading, Sample};
-use super::limits::MOST_COLUMNS;
-use super::zeek_spelling::ZeekSpelling;
+use super::spelling::ZeekSpelling;
+use crate::table::dialect::{Dialect, Quotes};
+use crate::table::header::{Declared, Format, Header, Heading, Sample};
+use crate::table::limits::MOST_COLUMNS;
 
-pub(super) const FIELDS: &[u8] = b"#fields";
+pub(in crate::table) const FIELDS: &[u8] = b"#fields";
 
 /// Whether a text that starts with `#` lines is a Zeek log.
-pub(super) fn is_log(sample: Sample<'_>) -> bool {
+pub(in crate::table) fn is_log(sample: Sample<'_>) -> bool {
     let mut remarks = sample.lines().take_while(|(line, _)| line.starts_with(b"#"));
     remarks.any(|(line, _)| line.starts_with(FIELDS))
 }
 
 /// Reads up to the first `#fields` line, under the marks declared before the sample. It is `None`
 /// while a `#types` line may still follow, unless the caller is `hurried` and can do without.
-pub(super) fn heading(
+pub(in crate::table) fn heading(
     sample: Sample<'_>,
     mut spelling: ZeekSpelling,
     hurried: bool,

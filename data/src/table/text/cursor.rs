@@ -2,14 +2,15 @@
 
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::block::Pace;
 use super::buffer::Buffer;
-use super::header::{Expected, Header, Heading, Sample};
-use super::input::Stream;
-use super::limits::{LONGEST_HEADING, LONGEST_LINE, too_long};
-use super::zeek_spelling::ZeekSpelling;
-use super::{arff, json, json_document, sniff, zeek};
 use crate::DataError;
+use crate::table::block::Pace;
+use crate::table::delimited::sniff;
+use crate::table::header::{Expected, Header, Heading, Sample};
+use crate::table::input::Stream;
+use crate::table::limits::{LONGEST_HEADING, LONGEST_LINE, too_long};
+use crate::table::zeek::spelling::ZeekSpelling;
+use crate::table::{arff, json, zeek};
 
 /// Any binary format has a zero among this many bytes.
 const BINARY_PROBE: usize = 512;
@@ -43,7 +44,7 @@ impl Cursor {
     /// Reads as far as it takes to tell whether the text is JSON that does not keep to lines.
     pub fn is_json_document(&mut self) -> Result<bool, DataError> {
         loop {
-            match json_document::starts(self.buffer.text()) {
+            match json::document::starts(self.buffer.text()) {
                 None if !self.buffer.ended && self.buffer.text().len() <= LONGEST_LINE => {
                     self.read_more()?
                 }

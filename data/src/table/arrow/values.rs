@@ -10,8 +10,8 @@ use arrow_array::{Array, PrimitiveArray, downcast_integer_array, downcast_tempor
 use arrow_buffer::ScalarBuffer;
 use arrow_schema::{DataType, TimeUnit};
 
-use super::blanks::UNSET;
-use super::limits::LONGEST_LINE;
+use crate::table::blanks::UNSET;
+use crate::table::limits::LONGEST_LINE;
 use dbso_common::text::hex;
 
 const SECONDS_IN_DAY: f64 = 86_400.0;
@@ -97,7 +97,7 @@ fn show(out: &mut Vec<u8>, value: impl Display) {
 }
 
 /// Appends the value in `row` as a cell. Items are joined by commas, as those of JSON are.
-pub(super) fn spell(array: &dyn Array, row: usize, out: &mut Vec<u8>) {
+pub(in crate::table) fn spell(array: &dyn Array, row: usize, out: &mut Vec<u8>) {
     use DataType::*;
     if array.is_null(row) {
         return out.extend(UNSET.as_bytes());

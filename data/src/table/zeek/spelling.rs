@@ -2,12 +2,12 @@
 
 use memchr::{memchr, memmem};
 
-use super::blanks::UNSET;
-use super::spans::Span;
+use crate::table::blanks::UNSET;
+use crate::table::spans::Span;
 
 /// The marks that a log declares above its fields.
 #[derive(Clone, Debug)]
-pub(super) struct ZeekSpelling {
+pub(in crate::table) struct ZeekSpelling {
     unset: Vec<u8>,
     empty: Vec<u8>,
     set_separator: Vec<u8>,

@@ -9,18 +9,18 @@ use std::sync::Arc;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use memchr::memchr_iter;
 
-use super::columns::Columns;
-use super::dialect::{Dialect, QuoteError, Quotes};
-use super::header::{Format, Header};
-use super::limits::too_long;
-use super::lines::{Line, LineKind};
-use super::number::Decimal;
-use super::rows::{BadRow, Rows};
-use super::spans::{PADDING, Span, TextCells, simd_level};
+use crate::table::columns::Columns;
+use crate::table::dialect::{Dialect, QuoteError, Quotes};
+use crate::table::header::{Format, Header};
+use crate::table::limits::too_long;
+use crate::table::lines::{Line, LineKind};
+use crate::table::number::Decimal;
+use crate::table::rows::{BadRow, Rows};
+use crate::table::spans::{PADDING, Span, TextCells, simd_level};
 use dbso_common::text::quoted;
 
 /// Splits the `lines` of `text` into the cells of `header`.
-pub(super) fn split(
+pub(in crate::table) fn split(
     header: Arc<Header>,
     mut text: Vec<u8>,
     lines: &[Line],

@@ -5,14 +5,14 @@ use std::fs::File;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::{ArrowBinaryType, ArrowStringType};
 
-use super::batches::{BatchReader, Batches, guarded};
+use super::batches::{BatchReader, guarded};
 use super::folder::{Part, Partition};
-use super::header::{Format, rows_in_block};
-use super::input::{Content, Input};
 use crate::DataError;
+use crate::table::header::{Format, rows_in_block};
+use crate::table::input::{Batches, Content, Input};
 use dbso_common::text::printable;
 
-pub(super) fn open(
+pub(in crate::table) fn open(
     name: &str,
     file: File,
     partitions: Vec<Partition>,
@@ -29,7 +29,9 @@ pub(super) fn open(
     BatchReader::open(name, Format::Parquet, batches, partitions)
 }
 
-pub(super) fn open_part(Part { path, partitions }: Part) -> Result<BatchReader, DataError> {
+pub(in crate::table) fn open_part(
+    Part { path, partitions }: Part,
+) -> Result<BatchReader, DataError> {
     // Opening a pipe would wait for its writer.
     let input = path.is_file().then(|| Input::open(&path)).transpose()?;
     let name = printable(&path.to_string_lossy()).into_owned();

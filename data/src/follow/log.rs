@@ -3,27 +3,16 @@
 //! A restart reads the current file again from its start and passes over the rows that are done.
 //! That takes little time, and brings back all that the text before them says about the rest.
 
-mod follower;
-mod held;
-mod mark;
-#[cfg(test)]
-mod schedules;
-mod siblings;
-mod tail;
-
 use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use mark::Mark;
-pub use tail::Lost;
-
-use self::follower::{Bookmark, Follower};
-use self::tail::Tail;
-use super::{Block, Expected, Input, Pace, TableReader};
+use super::follower::{Bookmark, Follower};
+use super::tail::{Lost, Tail};
 use crate::DataError;
+use crate::table::{Block, Expected, Input, Pace, TableReader};
 use dbso_common::text::printable;
 
 /// How far a log has been read.

@@ -5,10 +5,10 @@
 
 use memchr::memchr2;
 
-use super::header::{Format, Header};
-use super::limits::LONGEST_LINE;
-use super::lines::Framing;
-use super::number::{self, Decimal, Reading};
+use crate::table::header::{Format, Header};
+use crate::table::limits::LONGEST_LINE;
+use crate::table::lines::Framing;
+use crate::table::number::{self, Decimal, Reading};
 
 /// The vote ends with this many numbers, which outweigh the odd list or version among them.
 const VOTES: usize = 200;
@@ -17,7 +17,7 @@ const MOST_ROWS: usize = 1000;
 const MOST_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct DecimalMark {
+pub(in crate::table) struct DecimalMark {
     pub decimal: Decimal,
     settled: bool,
     /// The rows to come that a vote has already searched in vain.
@@ -25,7 +25,7 @@ pub(super) struct DecimalMark {
 }
 
 /// The text from a row on, as far as it has been read.
-pub(super) struct Ahead<'a> {
+pub(in crate::table) struct Ahead<'a> {
     pub text: &'a [u8],
     pub ended: bool,
     /// Reading more would hold up no verdict.

@@ -12,27 +12,27 @@ use serde::Deserialize;
 use serde::de::{Deserializer as _, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::blanks::UNSET;
-use super::columns::Columns;
-use super::dialect::Dialect;
-use super::header::{Declared, Format, Header};
-use super::json_shortcut::Keys;
-use super::limits::{DEEPEST_JSON, MOST_COLUMNS, too_long, too_many_columns};
-use super::lines::{Line, LineKind};
-use super::number::Decimal;
-use super::rows::{BadRow, Rows};
-use super::spans::{Span, TextCells};
+use super::shortcut::Keys;
+use crate::table::blanks::UNSET;
+use crate::table::columns::Columns;
+use crate::table::dialect::Dialect;
+use crate::table::header::{Declared, Format, Header};
+use crate::table::limits::{DEEPEST_JSON, MOST_COLUMNS, too_long, too_many_columns};
+use crate::table::lines::{Line, LineKind};
+use crate::table::number::Decimal;
+use crate::table::rows::{BadRow, Rows};
+use crate::table::spans::{Span, TextCells};
 
 /// An outer key is repeated in the name of each inner one, which must not multiply its size.
 const LONGEST_NESTED_KEY: usize = 1024;
 
-pub(super) fn header(file: &str, columns: Vec<(String, Declared)>) -> Header {
+pub(in crate::table) fn header(file: &str, columns: Vec<(String, Declared)>) -> Header {
     Header::new(file, Format::Json, Dialect::UNUSED, columns)
         .expect("keys are counted as they come")
 }
 
 /// Splits the `lines` of `text` into cells, under a header of the keys that these lines have.
-pub(super) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
+pub(in crate::table) fn split(file: &str, mut text: Vec<u8>, lines: &[Line]) -> Rows {
     if NON_FINITE.iter().any(|(word, _)| memchr::memmem::find(&text, word).is_some()) {
         lines.iter().for_each(|line| respell_non_finite(&mut text[line.range.clone()]));
     }

@@ -3,7 +3,7 @@
 use memchr::memchr3;
 
 /// Whether a text is such a document, or `None` if its start does not tell yet.
-pub(super) fn starts(text: &[u8]) -> Option<bool> {
+pub(in crate::table) fn starts(text: &[u8]) -> Option<bool> {
     let (first, rest) = text.trim_ascii_start().split_first()?;
     let second = || rest.trim_ascii_start().first();
     Some(match first {
@@ -15,7 +15,7 @@ pub(super) fn starts(text: &[u8]) -> Option<bool> {
 }
 
 #[derive(Default)]
-pub(super) struct Document {
+pub(in crate::table) struct Document {
     /// An array has been opened and not yet closed.
     pub in_array: bool,
 }
@@ -34,7 +34,7 @@ impl Document {
 
 /// The length of the object that `text` starts with, or `None` if its end has yet to arrive.
 /// Anything else runs to the end of its line, for the parser to refuse.
-pub(super) fn object_length(text: &[u8]) -> Option<usize> {
+pub(in crate::table) fn object_length(text: &[u8]) -> Option<usize> {
     if *text.first()? != b'{' {
         return memchr::memchr(b'\n', text);
     }

@@ -8,9 +8,11 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-use super::follow::{Log, LogPlace, Lost, Mark, Next};
-use super::{Block, Expected, Header, Input, Pace, TableReader};
+use super::log::{Log, LogPlace, Next};
+use super::mark::Mark;
+use super::tail::Lost;
 use crate::DataError;
+use crate::table::{Block, Expected, Header, Input, Pace, TableReader};
 
 /// Where the rows of a stream come from.
 pub enum Inputs {

@@ -4,27 +4,28 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter};
 
-use super::asides::{Asides, Finding, NfdumpSummary};
-use super::block::{Block, Body, Pace};
 use super::buffer::Buffer;
 use super::cursor::{Cursor, first_heading};
-use super::decimal_mark::{Ahead, DecimalMark};
-use super::header::{Expected, Format, Header, Heading, rows_in_block, without_bom};
-use super::input::Stream;
-use super::json_document::{Document, object_length};
-use super::limits::LONGEST_LINE;
-use super::lines::{Framing, Line, LineKind};
 use super::repeat::{LineRole, Repeats};
-use super::spans::PADDING;
-use super::zeek_spelling::ZeekSpelling;
-use super::{arff, json, sniff, zeek};
 use crate::DataError;
+use crate::table::block::{Block, Body, Pace};
+use crate::table::delimited::asides::{Asides, Finding, NfdumpSummary};
+use crate::table::delimited::decimal_mark::{Ahead, DecimalMark};
+use crate::table::delimited::sniff;
+use crate::table::header::{Expected, Format, Header, Heading, rows_in_block, without_bom};
+use crate::table::input::Stream;
+use crate::table::json::document::{Document, object_length};
+use crate::table::limits::LONGEST_LINE;
+use crate::table::lines::{Framing, Line, LineKind};
+use crate::table::spans::PADDING;
+use crate::table::zeek::spelling::ZeekSpelling;
+use crate::table::{arff, json, zeek};
 
 /// A block ends once it has this much text. Even of the widest table, that is enough rows to fill
 /// the networks' panels.
 const BLOCK_BYTES: usize = 4 << 20;
 
-pub(super) struct TextReader {
+pub(in crate::table) struct TextReader {
     cursor: Cursor,
     pub header: Arc<Header>,
     repeats: Repeats,

@@ -1,7 +1,7 @@
 //! Recognises a header in the middle of a text, where exports were joined or a log was rotated.
 
-use super::header::{Format, Header, without_bom};
-use super::{arff, zeek};
+use crate::table::header::{Format, Header, without_bom};
+use crate::table::{arff, zeek};
 
 /// What a line among the rows is.
 pub(super) enum LineRole {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::spans::Span;
+use crate::table::spans::Span;
 
 /// A line that leaves out more keys in a row is read sooner by looking its keys up.
 const MOST_SKIPPED: usize = 32;

@@ -12,7 +12,7 @@ const REMEMBERED: u64 = 1024;
 /// A place in a file, and what came before it. The length alone would not show that a file was
 /// emptied and has grown past that place again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::table) struct Mark {
+pub(super) struct Mark {
     pub offset: u64,
     digest: u64,
 }

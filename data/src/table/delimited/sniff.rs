@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::dialect::{Dialect, Quotes};
-use super::header::{Declared, Expected, Format, Header, Heading, Sample, positional_name};
-use super::limits::{MOST_COLUMNS, too_many_columns};
-use super::lines::Framing;
-use super::number::{self, Decimal, Reading, is_number};
 use crate::known::{KNOWN, column_key};
+use crate::table::dialect::{Dialect, Quotes};
+use crate::table::header::{Declared, Expected, Format, Header, Heading, Sample, positional_name};
+use crate::table::limits::{MOST_COLUMNS, too_many_columns};
+use crate::table::lines::Framing;
+use crate::table::number::{self, Decimal, Reading, is_number};
 use dbso_common::text::name_key;
 
 /// By preference. Commas come last because they are also found inside numbers.
@@ -185,7 +185,7 @@ impl Candidate {
     }
 }
 
-pub(super) fn named_header(
+pub(in crate::table) fn named_header(
     file: &str,
     dialect: Dialect,
     mut names: Vec<String>,
@@ -200,7 +200,7 @@ pub(super) fn named_header(
 
 /// The heading of delimited text, or `None` if more text is needed to tell. A `live` text gets an
 /// answer as soon as the `expected` header or a first row is there.
-pub(super) fn heading(
+pub(in crate::table) fn heading(
     sample: Sample<'_>,
     expected: &Expected,
     live: bool,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::input::Stream;
+use crate::table::input::Stream;
 
 /// The least room that a read is offered.
 const READ_SIZE: usize = 128 << 10;
