@@ -6,6 +6,7 @@ pub mod dataset;
 pub mod encoder;
 mod error;
 pub mod follow;
+pub mod intake;
 mod known;
 pub mod scale;
 mod selection;
@@ -19,4 +20,4 @@ pub use dataset::{
 pub use encoder::{Column, Decoder, Encoder, Values};
 pub use error::DataError;
 pub use known::Endpoint;
-pub use selection::{Selected, Selection, ValueSet};
+pub use selection::{Selection, ValueSet};

@@ -108,11 +108,13 @@ impl Model {
             let selection = Selection::new(&data.r#where, &data.rename)?;
             let name = [table.name()];
             let page = report.as_ref().map(|to| page(to, &name)).transpose()?;
-            let recording = page.as_ref().map(|_| Recording::new(&model));
-            let recorder = recording.clone();
+            let recording = page.as_ref().map(|_| Recording::default());
             let input = table.open(FRAME, stop.clone())?;
-            let detection =
+            let mut detection =
                 Detection::new((*model).clone(), Options { selection, ..Options::default() });
+            if let Some(recording) = &recording {
+                detection = recording.attach(detection);
+            }
             let progress = detection.progress();
             let parts = Arc::new(Mutex::new(Vec::new()));
             let collected = parts.clone();
@@ -121,7 +123,6 @@ impl Model {
                 if stop.load(Ordering::Relaxed) {
                     progress.stop();
                 }
-                recorder.iter().for_each(|recorder| recorder.add(block));
                 let part = Part::of(block);
                 collected.lock().expect("a push does not panic").push(part);
             });

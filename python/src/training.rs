@@ -8,7 +8,6 @@ use arrow_array::{ArrayRef, RecordBatch, UInt16Array};
 use dbso::search::Search;
 use dbso_common::{Individual, Settings};
 use dbso_coordinator::{ReadTest, Status};
-use dbso_data::table::{Pace, TableReader};
 use dbso_data::{Decoder, Prepared, prepare_from, read_test};
 use dbso_sdae::{Threads, train_model};
 use pyo3::prelude::*;
@@ -70,9 +69,7 @@ pub fn search(
             let prepared = prepare_from(vec![input], settings)?;
             // As with a test file, a missing column is found before the search.
             if let Some(frame) = frame {
-                let decoder = Decoder::new(&prepared.data.encoder);
-                decoder
-                    .check(TableReader::open(frame, decoder.expected(), Pace::Whole)?.header())?;
+                Decoder::new(&prepared.data.encoder).open(frame)?;
             }
             Ok(prepared)
         };

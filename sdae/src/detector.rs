@@ -2,7 +2,8 @@
 
 use std::io::Cursor;
 
-use dbso_data::table::{Block, Input, Pace, TableReader};
+use dbso_data::intake::{Batch, Stream};
+use dbso_data::table::Input;
 use dbso_data::{DataError, Decoder};
 use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
@@ -169,14 +170,13 @@ impl<'a> Detector<'a> {
         table: impl Into<Vec<u8>>,
     ) -> Result<Vec<Assessment>, DataError> {
         let encoder = self.model.encoder();
-        let decoder = self.decoder.take().unwrap_or_else(|| Decoder::new(encoder));
-        let input = Input::stream("the table", Cursor::new(table.into()));
-        let mut reader = TableReader::open(input, decoder.expected(), Pace::Whole)?;
-        decoder.check(reader.header())?;
+        let decoder = self.decoder.take().unwrap_or_else(|| Decoder::of_every_row(encoder));
+        let mut reader = decoder.open(Input::stream("the table", Cursor::new(table.into())))?;
+        // The detector keeps the history itself, since that spans all its calls.
+        let mut stream = Stream::default();
         let mut assessments = Vec::new();
-        while let Some(rows) = reader.next_block()?.map(Block::split) {
-            let rows = decoder.selection().renamed(rows);
-            let (cells, bad_rows) = decoder.decode(&rows);
+        while let Some(block) = reader.next_block()? {
+            let Batch { rows, cells, bad_rows, .. } = stream.advance(decoder.decode(block, 0));
             if let Some(bad) = bad_rows.first() {
                 return Err(DataError(rows.describe(bad)));
             }

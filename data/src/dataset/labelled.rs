@@ -8,11 +8,11 @@ use foldhash::HashSet;
 use super::flags;
 use super::label_columns::LabelColumns;
 use super::survey::Survey;
-use super::waves::for_each_wave;
 use crate::encoder::Decoder;
+use crate::intake::{Batch, Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
-use crate::table::{Format, Header, Input, Pace, Rows, TableReader};
+use crate::table::{Format, Header, Input, Rows};
 use crate::{Column, DataError, Encoder, Selection};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
@@ -57,7 +57,7 @@ pub(super) fn check_test_header(settings: &Settings, encoder: &Encoder) -> Resul
         return Ok(());
     };
     let decoder = Decoder::new(encoder);
-    let reader = open(Input::open(path)?, &decoder)?;
+    let reader = decoder.open(Input::open(path)?)?;
     let (header, usual) = (decoder.selection().header(reader.header()), &KNOWN.names);
     let trained = encoder.conventions.label.as_ref().and_then(|rule| header.find(&rule.column));
     let is_label = |name: &String| usual.label.has(name) || usual.attack_type.has(name);
@@ -104,12 +104,6 @@ fn suspects(encoder: &Encoder, keep: &[String], layout: Option<&PublicLayout>) -
     encoder.columns().iter().map(is_suspect).collect()
 }
 
-fn open(input: Input, decoder: &Decoder) -> Result<TableReader, DataError> {
-    let reader = TableReader::open(input, decoder.expected(), Pace::Whole)?;
-    decoder.check(reader.header())?;
-    Ok(reader)
-}
-
 fn read(
     input: Input,
     encoder: &Encoder,
@@ -117,7 +111,7 @@ fn read(
     purpose: Purpose,
 ) -> Result<LabelledRows, DataError> {
     let decoder = Decoder::selecting(encoder, Selection::new(&settings.r#where, &settings.rename)?);
-    let mut reader = open(input, &decoder)?;
+    let mut reader = decoder.open(input)?;
     let file = reader.header().file.clone();
     let mut labels = LabelColumns::new(settings, encoder.conventions.label.as_ref());
     let mut others = OtherColumns::new(encoder);
@@ -125,12 +119,10 @@ fn read(
     for_each_wave(
         &mut reader,
         decoder.selection(),
-        |rows| decoder.decode(rows),
+        |rows| decoder.raw_cells(rows),
+        &mut Stream::default(),
         |wave| {
-            for (rows, (cells, bad_rows)) in wave {
-                if let Some(bad) = bad_rows.first() {
-                    return Err(rows.error(bad));
-                }
+            for Batch { rows, cells, .. } in wave {
                 values.extend_from_slice(cells.values());
                 others.offer(&rows, &mut labels)?;
                 labels.read(&rows);

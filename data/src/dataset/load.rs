@@ -11,7 +11,7 @@ use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
 use super::survey::{self, Survey};
 use super::unreadable::Unreadable;
-use super::waves::for_each_wave;
+use crate::intake::{Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::number::Reading;
@@ -19,6 +19,7 @@ use crate::table::{BadCell, Expected, Format, Header, Input, Pace, Rows, TableRe
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::quoted;
+use dbso_network::Cells;
 use dbso_network::cells::BLANK;
 
 /// A column of the training files.
@@ -71,7 +72,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    pub fn add_file(&mut self, input: Input) -> Result<(), DataError> {
+    /// Adds the rows of `input`, which come next in `stream`.
+    pub fn add_file(&mut self, input: Input, stream: &mut Stream) -> Result<(), DataError> {
         let mut reader = TableReader::open(input, &Expected::default(), Pace::Whole)?;
         let (header, rows_before) = (self.selection.header(reader.header()), self.matrix.rows);
         self.selection.check(&header)?;
@@ -82,9 +84,11 @@ impl<'a> Loader<'a> {
         self.skipped += for_each_wave(
             &mut reader,
             &selection,
-            |_| (),
+            // What a column holds shows only in the rows ahead, so its cells are decoded below.
+            |rows| (Cells::default(), rows.bad_rows().to_vec()),
+            stream,
             |wave| {
-                waiting.extend(wave.into_iter().map(|(rows, ())| rows));
+                waiting.extend(wave.into_iter().map(|batch| batch.rows));
                 let ready = survey::ready(&waiting);
                 self.add_blocks(&waiting, ready)?;
                 waiting.drain(..ready);
@@ -103,9 +107,6 @@ impl<'a> Loader<'a> {
     fn add_blocks(&mut self, waiting: &[Rows], count: usize) -> Result<(), DataError> {
         let mut blocks = Vec::new();
         for (index, rows) in waiting[..count].iter().enumerate() {
-            if let Some(bad) = rows.bad_rows().first() {
-                return Err(rows.error(bad));
-            }
             let is_first = self.matrix.rows == 0 && blocks.is_empty();
             let sources = self.bind(&waiting[index..], is_first);
             blocks.push((rows, sources.map_err(|e| DataError::in_file(&rows.header().file, e))?));

@@ -22,7 +22,6 @@ mod series;
 mod split;
 mod survey;
 mod unreadable;
-mod waves;
 mod wire;
 
 pub use inspection::{ColumnReport, Inspection, Role, TypeCount};

@@ -11,6 +11,7 @@ use super::roles::{self, IDENTIFIER, Kind};
 use super::second_labels::is_second_label;
 use super::survey::LEAST_VALUES;
 use crate::encoder::{Conventions, LabelRule, RawColumn};
+use crate::intake::Stream;
 use crate::table::{Format, Input, no_such_column};
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
@@ -50,7 +51,8 @@ impl RawTable {
     pub fn read(inputs: Vec<Input>, settings: &DataSettings) -> Result<Self, DataError> {
         let mut loader =
             Loader::new(settings, Selection::new(&settings.r#where, &settings.rename)?);
-        inputs.into_iter().try_for_each(|input| loader.add_file(input))?;
+        let mut stream = Stream::default();
+        inputs.into_iter().try_for_each(|input| loader.add_file(input, &mut stream))?;
         let Loader {
             mut sources,
             mut unreadable,

@@ -6,8 +6,9 @@ use foldhash::HashSet;
 
 use super::categories::Categories;
 use super::{Encoder, UNSET};
+use crate::intake::Decoded;
 use crate::known::KNOWN;
-use crate::table::{BadRow, Expected, Format, Header, Rows};
+use crate::table::{BadRow, Block, Expected, Format, Header, Input, Pace, Rows, TableReader};
 use crate::{DataError, Selection};
 use dbso_common::text::listed;
 use dbso_network::Cells;
@@ -54,12 +55,25 @@ impl Decoder {
         }
     }
 
+    /// For a caller who expects a result for each row: columns are renamed, but no row is skipped.
+    pub fn of_every_row(encoder: &Encoder) -> Self {
+        let decoder = Self::new(encoder);
+        Self { selection: decoder.selection.without_conditions(), ..decoder }
+    }
+
+    /// Opens a table that is to be read to its end, and [checks](Self::check) its header.
+    pub fn open(&self, input: Input) -> Result<TableReader, DataError> {
+        let reader = TableReader::open(input, &self.expected, Pace::Whole)?;
+        self.check(reader.header())?;
+        Ok(reader)
+    }
+
     /// What to open a table with.
     pub fn expected(&self) -> &Expected {
         &self.expected
     }
 
-    /// What to apply to a table's header and rows before they are checked and decoded.
+    /// Which rows it reads, and what it calls their columns.
     pub fn selection(&self) -> &Selection {
         &self.selection
     }
@@ -114,8 +128,13 @@ impl Decoder {
         ))
     }
 
+    /// Selects and decodes the rows of `block` after the first `done`.
+    pub fn decode(&self, block: Block, done: usize) -> Decoded {
+        Decoded::new(block, done, &self.selection, |rows| self.raw_cells(rows))
+    }
+
     /// The raw cells of `rows`, and the rows that cannot be read, in order.
-    pub fn decode(&self, rows: &Rows) -> (Cells, Vec<BadRow>) {
+    pub(crate) fn raw_cells(&self, rows: &Rows) -> (Cells, Vec<BadRow>) {
         let width = self.unset.len();
         let mut cells = self.unset.repeat(rows.len());
         let mut bad_rows = rows.bad_rows().to_vec();

@@ -58,13 +58,6 @@ impl From<Condition> for Stored {
     }
 }
 
-/// The rows of a block that count.
-pub struct Selected {
-    pub rows: Rows,
-    /// The place that each of them had in the block.
-    pub places: Vec<usize>,
-}
-
 fn same_column(a: &str, b: &str) -> bool {
     known::column_key(a) == known::column_key(b)
 }
@@ -127,6 +120,10 @@ impl Selection {
         self.conditions.retain(|condition| !same_column(&condition.stored.column, column));
     }
 
+    pub(crate) fn without_conditions(self) -> Self {
+        Self { conditions: Vec::new(), ..self }
+    }
+
     pub(crate) fn renames(&self) -> &[(String, String)] {
         &self.renames
     }
@@ -170,15 +167,11 @@ impl Selection {
         Arc::new(header.with_columns(names))
     }
 
-    pub fn renamed(&self, rows: Rows) -> Rows {
+    /// Those of `rows` that count, under their new names and without the first `done`, and the
+    /// place that each had. A row that cannot be read counts, since it may be any.
+    pub(crate) fn apply(&self, rows: Rows, done: usize) -> (Rows, Vec<usize>) {
         let header = self.header(rows.header());
-        rows.under(header)
-    }
-
-    /// Those of `rows` that count, under their new names and without the first `done`. A row that
-    /// cannot be read counts, since it may be any.
-    pub fn apply(&self, rows: Rows, done: usize) -> Selected {
-        let rows = self.renamed(rows);
+        let rows = rows.under(header);
         let mut counts = vec![true; rows.len()];
         for Condition { stored, values, .. } in &self.conditions {
             let Some(column) = rows.header().find_asked(&stored.column) else {
@@ -200,6 +193,6 @@ impl Selection {
         rows.bad_rows().iter().for_each(|bad| counts[bad.row] = true);
         let places: Vec<_> = (done..rows.len()).filter(|&row| counts[row]).collect();
         let rows = if places.len() == rows.len() { rows } else { rows.only(&places) };
-        Selected { rows, places }
+        (rows, places)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::types::Float64Type;
 use arrow_array::*;
+use dbso_data::intake::{Batch, Stream};
 use dbso_data::table::{Input, Pace, TableReader};
 use dbso_data::{DataError, Decoder, Encoder, prepare_from};
 use proptest::collection::vec;
@@ -26,13 +27,12 @@ fn training_bytes(input: Input, threads: usize) -> Result<Vec<u8>, DataError> {
 fn detected(input: Input, pace: Pace, encoder: &Encoder) -> Vec<Result<Vec<u32>, String>> {
     let decoder = Decoder::new(encoder);
     let mut reader = TableReader::open(input, decoder.expected(), pace).unwrap();
-    let mut all = Vec::new();
+    let (mut stream, mut all) = (Stream::default(), Vec::new());
     while let Some(block) = reader.next_block().unwrap() {
-        let rows = block.split();
-        let (cells, bad_rows) = decoder.decode(&rows);
+        let Batch { rows, cells, bad_rows, .. } = stream.advance(decoder.decode(block, 0));
         let first = all.len();
-        all.extend((0..rows.len()).map(|row| Ok(bits(cells.row(row)))));
-        bad_rows.iter().for_each(|bad| all[first + bad.row] = Err(rows.describe(bad)));
+        all.extend((0..cells.rows()).map(|row| Ok(bits(cells.row(row)))));
+        bad_rows.iter().for_each(|bad| all.insert(first + bad.row, Err(rows.describe(bad))));
     }
     all
 }

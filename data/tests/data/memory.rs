@@ -6,8 +6,9 @@ use arrow_array::types::Int32Type;
 use arrow_array::*;
 use arrow_buffer::{NullBuffer, i256};
 use arrow_schema::{ArrowError, DataType, Field};
-use dbso_data::table::{Expected, Input, Pace, Rows, TableReader};
-use dbso_data::{prepare_from, read_labelled};
+use dbso_data::intake::{Batch, Stream};
+use dbso_data::table::{Block, Expected, Input, Pace, TableReader};
+use dbso_data::{Decoder, prepare_from, read_labelled};
 
 use crate::support::*;
 
@@ -34,9 +35,9 @@ fn a_stream_that_fails_or_changes_its_columns_is_an_error() {
     }
 }
 
-fn first_rows(input: Input) -> Rows {
+fn first_block(input: Input) -> Block {
     let mut reader = TableReader::open(input, &Expected::default(), Pace::Whole).unwrap();
-    reader.next_block().unwrap().unwrap().split()
+    reader.next_block().unwrap().unwrap()
 }
 
 #[test]
@@ -76,10 +77,11 @@ fn every_type_keeps_its_value_in_memory_and_in_parquet() {
         let batch = RecordBatch::try_from_iter([("value", array)]).unwrap();
         let parquet = file(parquet_of(&batch));
         for input in [in_batches(&batch, 1), Input::open(parquet.path()).unwrap()] {
-            let rows = first_rows(input);
+            let decoded = Decoder::new(&encoder).decode(first_block(input), 0);
+            let Batch { rows, cells, .. } = Stream::default().advance(decoded);
             assert_eq!(String::from_utf8_lossy(&rows.cell(0, 0)), text);
             if let Some(number) = number {
-                assert_eq!(dbso_data::Decoder::new(&encoder).decode(&rows).0.values(), [number]);
+                assert_eq!(cells.values(), [number]);
             }
         }
     }

@@ -2,19 +2,18 @@
 
 use std::sync::{Arc, Mutex};
 
-use dbso_data::{Decoder, UNLABELLED};
+use dbso_data::UNLABELLED;
 use dbso_network::Cells;
 
 use super::pictures::{Pictures, Scored};
-use crate::live::{Verdict, Verdicts};
+use crate::live::{Detection, Verdict, Verdicts};
 use crate::{InstructionSetError, Model, instruction_set};
 
 const NO_PANIC: &str = "nothing panics under this lock";
 
 /// It holds 4 bytes for each cell. Its clones share what they are given.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Recording {
-    decoder: Arc<Decoder>,
     blocks: Arc<Mutex<Vec<Block>>>,
 }
 
@@ -23,18 +22,19 @@ pub struct Recording {
 struct Block {
     numbers: Vec<u64>,
     scores: Vec<f32>,
-    cells: Vec<f32>,
+    cells: Cells,
 }
 
 impl Recording {
-    pub fn new(model: &Model) -> Self {
-        Self { decoder: Decoder::new(model.encoder()).into(), blocks: Arc::default() }
+    /// Makes `detection` add its rows to this recording.
+    pub fn attach(&self, detection: Detection) -> Detection {
+        let recording = self.clone();
+        detection.recorded(move |verdicts, cells| recording.add(verdicts, cells))
     }
 
-    /// Blocks may come in any order, as they do to a [`Detection`](crate::live::Detection)'s observer.
-    pub fn add(&self, verdicts: &Verdicts) {
-        let (cells, _) = self.decoder.decode(&verdicts.rows);
-        let mut block = Block::default();
+    /// Blocks may come in any order.
+    fn add(&self, verdicts: &Verdicts, cells: Cells) {
+        let mut block = Block { cells, ..Block::default() };
         for (row, verdict) in verdicts.verdicts.iter().enumerate() {
             block.scores.push(match verdict {
                 Verdict::Normal(score) => *score,
@@ -42,7 +42,6 @@ impl Recording {
                 Verdict::Error(_) => continue,
             });
             block.numbers.push(verdicts.numbers[row]);
-            block.cells.extend(cells.row(row));
         }
         self.blocks.lock().expect(NO_PANIC).push(block);
     }
@@ -50,17 +49,17 @@ impl Recording {
     pub fn pictures(self, model: &Model) -> Result<Pictures, InstructionSetError> {
         let mut blocks = std::mem::take(&mut *self.blocks.lock().expect(NO_PANIC));
         blocks.sort_by_key(|block| block.numbers.first().copied());
-        let mut all = Block::default();
+        let (mut numbers, mut scores, mut cells) = (Vec::new(), Vec::new(), Vec::new());
         for block in blocks {
-            all.numbers.extend(block.numbers);
-            all.scores.extend(block.scores);
-            all.cells.extend(block.cells);
+            numbers.extend(block.numbers);
+            scores.extend(block.scores);
+            cells.extend(block.cells.values());
         }
         let rows = Scored {
-            cells: &Cells::new(model.encoder().columns().len(), all.cells),
-            scores: &all.scores,
-            classes: &vec![UNLABELLED; all.scores.len()],
-            number: &|index| all.numbers[index],
+            cells: &Cells::new(model.encoder().columns().len(), cells),
+            scores: &scores,
+            classes: &vec![UNLABELLED; scores.len()],
+            number: &|index| numbers[index],
             in_time_order: true,
         };
         Ok(Pictures::of(instruction_set()?, model, &rows))

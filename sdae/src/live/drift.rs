@@ -5,9 +5,8 @@
 use std::cmp::Reverse;
 
 use dbso_common::text::{listed, quoted};
-use dbso_data::table::BadRow;
+use dbso_data::intake::Batch;
 use dbso_data::{Column, Values};
-use dbso_network::Cells;
 use dbso_network::cells::UNKNOWN_CATEGORY;
 
 use super::verdicts::Verdict;
@@ -53,8 +52,10 @@ impl DriftCounts {
         }
     }
 
-    /// A tally for each stretch that a block of raw `cells`, with these row `numbers`, reaches into.
-    pub fn of_cells(cells: &Cells, bad_rows: &[BadRow], numbers: &[u64]) -> Vec<Self> {
+    /// A tally for each stretch that a `batch` reaches into.
+    pub fn of_batch(batch: &Batch) -> Vec<Self> {
+        let Batch { cells, bad_rows, numbers, .. } = batch;
+        let mut good_rows = cells.values().chunks_exact(cells.width());
         let mut bad_rows = bad_rows.iter().peekable();
         let (mut tallies, mut start) = (Vec::new(), 0);
         while let Some(&first) = numbers.get(start) {
@@ -64,7 +65,7 @@ impl DriftCounts {
             let mut tally = Self { length, first, last, ..Self::new(cells.width()) };
             for row in start..start + length {
                 if bad_rows.next_if(|bad| bad.row == row).is_none() {
-                    tally.add_row(cells.row(row));
+                    tally.add_row(good_rows.next().expect("each row is good or bad"));
                 }
             }
             tallies.push(tally);

@@ -35,6 +35,7 @@ use std::{iter, thread};
 use dbso_common::text::hex;
 use dbso_data::follow::{Inputs, Lost, Sequence};
 use dbso_data::{DataError, Decoder, Selection};
+use dbso_network::Cells;
 use sha2::{Digest, Sha256};
 
 pub use self::records::Names;
@@ -153,7 +154,13 @@ impl Detection {
         self
     }
 
-    /// Runs for the observer alone, without the work of writing records.
+    /// The same for a `recorder`, which also gets the raw cells of the rows that have a score.
+    pub fn recorded(mut self, recorder: impl Fn(&Verdicts, Cells) + Send + Sync + 'static) -> Self {
+        self.audience.recorder = Some(Box::new(recorder));
+        self
+    }
+
+    /// Runs for the observers alone, without the work of writing records.
     pub fn run_silently(mut self, inputs: impl Into<Inputs>) -> Result<Summary, LiveError> {
         self.audience.is_silent = true;
         self.run(inputs, io::sink())

@@ -6,14 +6,15 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
+use dbso_data::Decoder;
 use dbso_data::follow::{Event, Sequence};
+use dbso_data::intake::{Batch, Stream};
 use dbso_data::table::{BadRow, Block, Header};
-use dbso_data::{Decoder, Selected};
 
 use super::drift::DriftCounts;
 use super::mute::{self, MuteFile, MutedCounts, Rule};
 use super::records::Records;
-use super::state::{Past, Position, Recent, State};
+use super::state::{Position, Recent, State};
 use super::verdicts::{Summary, Verdict, Verdicts};
 use super::{LiveError, Options};
 use crate::{Assessment, Detector, Model, Smoother};
@@ -79,9 +80,9 @@ struct Feed {
     /// That with which the latest input was opened.
     header: Option<Arc<Header>>,
     rows: u64,
-    /// Where the latest block will leave its turns. The past is handed on before a block is scored,
+    /// Where the latest block will leave its turns. The stream is handed on before a block is scored,
     /// so that blocks are still scored side by side.
-    past: Receiver<Past>,
+    stream: Receiver<Stream>,
     smoother: Receiver<Smoother>,
     promises: SyncSender<Promise>,
 }
@@ -92,16 +93,18 @@ struct Job {
     done: usize,
     rows_before: u64,
     rules: Arc<[Rule]>,
-    turns: (Turn<Past>, Turn<Smoother>),
+    turns: (Turn<Stream>, Turn<Smoother>),
     result: SyncSender<Judged>,
 }
 
 type Observer = Box<dyn Fn(&Verdicts) + Send + Sync>;
+type Recorder = Box<dyn Fn(&Verdicts, Cells) + Send + Sync>;
 
 /// Who gets the verdicts, beside the output or in its place.
 #[derive(Default)]
 pub(super) struct Audience {
     pub observer: Option<Observer>,
+    pub recorder: Option<Recorder>,
     pub is_silent: bool,
 }
 
@@ -111,6 +114,8 @@ pub(super) struct Pipeline {
     pub records: Records,
     pub audience: Audience,
     decoder: Decoder,
+    /// As it is before the first block.
+    stream: Stream,
     has_several_files: bool,
     /// `None` once it has no more jobs.
     feed: Mutex<Option<Feed>>,
@@ -150,7 +155,7 @@ impl Feed {
             }
             Event::Rows { block, done } => {
                 let (result, promise) = sync_channel(1);
-                let turns = (Turn::after(&mut self.past), Turn::after(&mut self.smoother));
+                let turns = (Turn::after(&mut self.stream), Turn::after(&mut self.smoother));
                 let rules = self.mute.as_mut().zip(self.header.as_ref());
                 let rules = rules.map(|(file, header)| file.rules(header)).unwrap_or_default();
                 let rows_before = self.rows;
@@ -188,6 +193,7 @@ impl Pipeline {
             decoder,
             records,
             audience: Audience::default(),
+            stream: Stream::default(),
             has_several_files: false,
             feed: Mutex::default(),
         }
@@ -201,13 +207,21 @@ impl Pipeline {
         state: &State,
     ) -> Receiver<Promise> {
         self.has_several_files = sequence.has_several_files();
-        let past = first_turn(state.recent.past.clone());
+        self.stream = Stream::with_history(self.model.history(), state.recent.past.clone());
+        let stream = first_turn(self.stream.clone());
         let smoother = first_turn(state.recent.smoother.clone());
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
         let (promises, output) = sync_channel(ahead);
         let rows = state.position.rows;
-        self.feed =
-            Mutex::new(Some(Feed { sequence, mute, header: None, rows, past, smoother, promises }));
+        self.feed = Mutex::new(Some(Feed {
+            sequence,
+            mute,
+            header: None,
+            rows,
+            stream,
+            smoother,
+            promises,
+        }));
         output
     }
 
@@ -227,25 +241,22 @@ impl Pipeline {
 
     fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
         let Job { block, done, rows_before, rules, turns, result } = job;
-        let new_rows = block.rows() - done;
-        let Selected { rows, places } = self.decoder.selection().apply(block.split(), done);
-        let numbers: Vec<_> =
-            places.iter().map(|place| rows_before + (place - done) as u64 + 1).collect();
-        let (cells, bad_rows) = self.decoder.decode(&rows);
-        let mut tallies = DriftCounts::of_cells(&cells, &bad_rows, &numbers);
-        let cells = without(cells, &bad_rows);
-        let past = match self.model.history() {
-            0 => Past::default(),
-            history => {
-                let (before, after) = turns.0.take(|past| {
-                    let before = past.clone();
-                    past.extend(&cells, history);
-                    (before, past.clone())
-                })?;
-                detector.resume(before.cells());
-                after
-            }
+        let decoded = self.decoder.decode(block, done);
+        let advance = |stream: &mut Stream| {
+            stream.seek(rows_before);
+            (stream.advance(decoded), stream.past().clone())
         };
+        let (batch, past) = match self.stream.is_stateful() {
+            true => turns.0.take(advance)?,
+            false => advance(&mut self.stream.clone()),
+        };
+        let mut tallies = DriftCounts::of_batch(&batch);
+        let Batch { rows, numbers, cells, bad_rows, skipped, past: before } = batch;
+        if self.model.history() > 0 {
+            detector.resume(before.cells());
+        }
+        // The detector scales its cells in place.
+        let recorder = self.audience.recorder.as_ref().map(|recorder| (recorder, cells.clone()));
         let mut assessments = Vec::new();
         detector.assess_raw(cells, &mut assessments);
         let judge = |smoother: &mut Smoother| {
@@ -263,9 +274,10 @@ impl Pipeline {
             Verdicts { rows, numbers, verdicts, bad_rows, names_file: self.has_several_files };
         let muted = mute::apply(&rules, &mut block);
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
-        let summary = Summary { skipped: (new_rows - places.len()) as u64, ..block.summary() };
+        let summary = Summary { skipped: skipped as u64, ..block.summary() };
         let mut text = Vec::new();
         self.audience.observer.iter().for_each(|observer| observer(&block));
+        recorder.into_iter().for_each(|(recorder, cells)| recorder(&block, cells));
         if !self.options.incidents && !self.audience.is_silent {
             self.records.write(&mut text, &block);
         }
@@ -293,14 +305,4 @@ impl Pipeline {
         verdicts.extend(judged);
         verdicts
     }
-}
-
-/// A row that cannot be read has no score, and so no place in the history or the window.
-fn without(cells: Cells, bad_rows: &[BadRow]) -> Cells {
-    if bad_rows.is_empty() {
-        return cells;
-    }
-    let is_good = |row: &usize| bad_rows.binary_search_by_key(row, |bad| bad.row).is_err();
-    let good = (0..cells.rows()).filter(is_good).flat_map(|row| cells.row(row));
-    Cells::new(cells.width(), good.copied().collect())
 }

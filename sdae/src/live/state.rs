@@ -6,7 +6,7 @@ use std::path::Path;
 
 use dbso_common::atomic_file;
 use dbso_data::follow::Place;
-use dbso_network::Cells;
+use dbso_data::intake::Past;
 use serde::{Deserialize, Serialize};
 
 use super::LiveError;
@@ -20,24 +20,6 @@ const VERSION: u32 = 1;
 pub(super) struct Recent {
     pub smoother: Smoother,
     pub past: Past,
-}
-
-/// The raw cells of the rows in a model's history, as bits, since JSON has no number for a blank.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Past(Vec<u32>);
-
-impl Past {
-    pub fn cells(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.0)
-    }
-
-    /// Adds `rows`, and keeps the last `history`.
-    pub fn extend(&mut self, rows: &Cells, history: usize) {
-        let (values, kept) = (rows.values(), history * rows.width());
-        self.0
-            .extend(values[values.len().saturating_sub(kept)..].iter().map(|cell| cell.to_bits()));
-        self.0.drain(..self.0.len().saturating_sub(kept));
-    }
 }
 
 impl Recent {
@@ -102,7 +84,7 @@ impl State {
             state.model_sha256 = model_sha256.to_owned();
             state.recent = Recent::new(model);
         }
-        if !state.recent.past.0.len().is_multiple_of(model.encoder().columns().len()) {
+        if !state.recent.past.cells().len().is_multiple_of(model.encoder().columns().len()) {
             return Err(failed("it is damaged".into()));
         }
         Ok(state)

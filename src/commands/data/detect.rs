@@ -127,9 +127,9 @@ impl Detect {
             model_file: Some(self.model.model.clone()),
         };
         let mut detection = Detection::new(model.clone(), options);
-        let recording = self.report.as_ref().map(|_| Recording::new(&model));
-        if let Some(recording) = recording.clone() {
-            detection = detection.observed(move |block| recording.add(block));
+        let recording = self.report.as_ref().map(|_| Recording::default());
+        if let Some(recording) = &recording {
+            detection = recording.attach(detection);
         }
         let progress = detection.progress();
         let end = until_signal(&progress, || detection.run(inputs, io::stdout()))?;
