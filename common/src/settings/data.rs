@@ -1,6 +1,8 @@
 //! Settings for reading, splitting and encoding the training files.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use toml::Value;
 
 use super::{Recipe, SettingsError, within};
 
@@ -37,7 +39,8 @@ pub struct DataSettings {
     pub rename: Vec<String>,
     /// Columns whose numbers are codes, not quantities.
     pub categories: Vec<String>,
-    /// Further words that stand for a missing number, such as a historian's `Bad`.
+    /// Further words and numbers that stand for a missing number, such as `Stuck` or -99999.
+    #[serde(deserialize_with = "words_or_numbers")]
     pub missing: Vec<String>,
     /// A text column keeps at most this many values; the rarer ones are pooled.
     pub most_categories: usize,
@@ -52,6 +55,15 @@ pub struct DataSettings {
     pub calibration: f64,
     /// The search trains and validates on about this many rows; 0 means on all.
     pub sample: usize,
+}
+
+fn words_or_numbers<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<String>, D::Error> {
+    let text = |value| match value {
+        Value::String(word) => Ok(word),
+        Value::Integer(_) | Value::Float(_) => Ok(value.to_string()),
+        other => Err(D::Error::custom(format!("{other} is neither a word nor a number"))),
+    };
+    Vec::<Value>::deserialize(list)?.into_iter().map(text).collect()
 }
 
 impl DataSettings {

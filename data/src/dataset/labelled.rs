@@ -12,7 +12,7 @@ use crate::encoder::Decoder;
 use crate::intake::{Batch, Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
-use crate::table::{Format, Header, Input, Rows};
+use crate::table::{Format, Header, Input, Missing, Rows};
 use crate::{Column, DataError, Encoder, Selection};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
@@ -168,7 +168,7 @@ impl OtherColumns {
                 labels.consider(
                     rows,
                     column,
-                    &Survey::of(std::slice::from_ref(rows), column, &[]),
+                    &Survey::of(std::slice::from_ref(rows), column, &Missing::default()),
                     layout,
                 );
                 self.names.push(name.clone());

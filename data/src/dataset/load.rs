@@ -15,7 +15,7 @@ use crate::intake::{Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::number::Reading;
-use crate::table::{BadCell, Expected, Format, Header, Input, Pace, Rows, TableReader};
+use crate::table::{BadCell, Expected, Format, Header, Input, Missing, Pace, Rows, TableReader};
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::quoted;
@@ -50,12 +50,13 @@ pub(super) struct Loader<'a> {
     pub parts: usize,
     pub unreadable: Unreadable,
     pub selection: Selection,
+    pub missing: Missing,
     /// The rows that are not in the selection.
     pub skipped: usize,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(settings: &'a DataSettings, selection: Selection) -> Self {
+    pub fn new(settings: &'a DataSettings, selection: Selection, missing: Missing) -> Self {
         Self {
             settings,
             sources: Vec::new(),
@@ -68,6 +69,7 @@ impl<'a> Loader<'a> {
             parts: 0,
             unreadable: Unreadable::default(),
             selection,
+            missing,
             skipped: 0,
         }
     }
@@ -130,7 +132,7 @@ impl<'a> Loader<'a> {
             })
             .collect();
         let bad_cells = blocks.par_iter_mut().map(|(rows, sources, cells)| {
-            read_numbers(&self.sources, rows, sources, &self.settings.missing, cells, stride)
+            read_numbers(&self.sources, rows, sources, &self.missing, cells, stride)
         });
         let bad_cells: Vec<_> = bad_cells.collect();
         for ((rows, sources, cells), bad_cells) in blocks.into_iter().zip(bad_cells) {
@@ -162,8 +164,8 @@ impl<'a> Loader<'a> {
         };
         self.bound = Some((header.clone(), sources.clone()));
         for (column, &source) in sources.iter().enumerate() {
-            let missing = &self.settings.missing;
-            let is_filled = |row| rows.reading(row, column, missing) != Reading::Blank;
+            let missing = &self.missing;
+            let is_filled = |row| rows.reading(row, column, missing.words()) != Reading::Blank;
             if self.sources[source].kind == Kind::Undecided && (0..rows.len()).any(is_filled) {
                 self.decide(source, header, column, &Survey::of(blocks, column, missing));
             }
@@ -211,7 +213,7 @@ impl<'a> Loader<'a> {
             return Err(too_many_columns());
         }
         let name = header.names()[column].clone();
-        let survey = Survey::of(blocks, column, &self.settings.missing);
+        let survey = Survey::of(blocks, column, &self.missing);
         self.by_key.entry(column_key(&name)).or_default().push(index);
         self.sources.push(FileColumn {
             name,
@@ -251,7 +253,7 @@ fn read_numbers(
     all: &[FileColumn],
     rows: &Rows,
     sources: &[usize],
-    missing: &[String],
+    missing: &Missing,
     cells: &mut [f32],
     stride: usize,
 ) -> Vec<BadCell> {

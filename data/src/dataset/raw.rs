@@ -12,7 +12,7 @@ use super::second_labels::is_second_label;
 use super::survey::LEAST_VALUES;
 use crate::encoder::{Conventions, LabelRule, RawColumn};
 use crate::intake::Stream;
-use crate::table::{Format, Input, no_such_column};
+use crate::table::{Format, Input, Missing, no_such_column};
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::{listed, name_key, quoted};
@@ -49,8 +49,8 @@ pub(super) struct Labelled {
 
 impl RawTable {
     pub fn read(inputs: Vec<Input>, settings: &DataSettings) -> Result<Self, DataError> {
-        let mut loader =
-            Loader::new(settings, Selection::new(&settings.r#where, &settings.rename)?);
+        let selection = Selection::new(&settings.r#where, &settings.rename)?;
+        let mut loader = Loader::new(settings, selection, Missing::new(&settings.missing)?);
         let mut stream = Stream::default();
         inputs.into_iter().try_for_each(|input| loader.add_file(input, &mut stream))?;
         let Loader {
@@ -62,6 +62,7 @@ impl RawTable {
             headers,
             parts,
             mut selection,
+            missing,
             skipped,
             ..
         } = loader;
@@ -149,7 +150,7 @@ impl RawTable {
         let conventions = Conventions {
             headerless: headerless.map(|header| header.names().to_vec()).unwrap_or_default(),
             label: labels.rule.clone(),
-            missing: settings.missing.clone(),
+            missing,
             kept,
             selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,

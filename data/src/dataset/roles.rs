@@ -54,6 +54,7 @@ pub(super) fn kind_of(
         _ if holds_codes => Kind::Text { certain: true },
         Declared::Text => Kind::Text { certain: true },
         Declared::Number => Kind::Number,
+        _ if survey.has_only_sentinels => Kind::Number,
         _ if survey.filled == 0 => Kind::Undecided,
         _ if survey.is_text() => Kind::Text { certain: false },
         _ => Kind::Number,

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use foldhash::HashSet;
 
-use crate::table::Rows;
 use crate::table::number::Reading;
+use crate::table::{Missing, Rows};
 use dbso_common::text::{name_key, trimmed};
 
 /// The values of a column that are looked at.
@@ -39,6 +39,8 @@ pub(super) struct Survey {
     words: usize,
     /// Cells that are neither blank nor unset.
     pub filled: usize,
+    /// No cell is filled, but some have a number that `data.missing` lists.
+    pub has_only_sentinels: bool,
     distinct: usize,
     addresses: usize,
     times: usize,
@@ -50,17 +52,22 @@ pub(super) struct Survey {
 
 impl Survey {
     /// Of a `column` of the first of these `blocks`. The others let it look past that block's end.
-    pub fn of(blocks: &[Rows], column: usize, missing: &[String]) -> Self {
+    pub fn of(blocks: &[Rows], column: usize, missing: &Missing) -> Self {
         let name = &blocks[0].header().names()[column];
         let mut cells = blocks.iter().flat_map(|rows| {
             let column = rows.header().find(name);
             (0..rows.len()).map(move |row| {
-                let reading = rows.reading(row, column?, missing);
-                Some((reading, rows.cell(row, column?))).filter(|_| reading != Reading::Blank)
+                let reading = rows.reading(row, column?, missing.words());
+                let is_filled = reading != Reading::Blank && !missing.is_sentinel(reading);
+                Some((reading, rows.cell(row, column?))).filter(|_| is_filled)
             })
         });
         let Some(first) = cells.by_ref().take(MOST_ROWS).flatten().next() else {
-            return Self::default();
+            let is_sentinel = |row| missing.is_sentinel(blocks[0].reading(row, column, &[]));
+            return Self {
+                has_only_sentinels: (0..blocks[0].len()).any(is_sentinel),
+                ..Self::default()
+            };
         };
         let mut survey = Self { hex_width: Some(first.1.trim_ascii().len()), ..Self::default() };
         let mut seen = HashSet::default();

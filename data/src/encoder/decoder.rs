@@ -8,7 +8,9 @@ use super::categories::Categories;
 use super::{Encoder, UNSET};
 use crate::intake::Decoded;
 use crate::known::KNOWN;
-use crate::table::{BadRow, Block, Expected, Format, Header, Input, Pace, Rows, TableReader};
+use crate::table::{
+    BadRow, Block, Expected, Format, Header, Input, Missing, Pace, Rows, TableReader,
+};
 use crate::{DataError, Selection};
 use dbso_common::text::listed;
 use dbso_network::Cells;
@@ -25,7 +27,7 @@ pub struct Decoder {
     categories: Vec<Option<Categories>>,
     /// A row in which no column is set.
     unset: Vec<f32>,
-    missing: Vec<String>,
+    missing: Missing,
     selection: Selection,
 }
 

@@ -13,6 +13,7 @@ pub(crate) use fit::{RawColumn, spread};
 
 use crate::Selection;
 use crate::scale::Scale;
+use crate::table::Missing;
 use crate::table::limits::MOST_COLUMNS;
 use dbso_network::{Cells, Field, FieldKind, Layout};
 
@@ -89,8 +90,8 @@ pub(crate) struct Conventions {
     /// All columns in file order, if the files had no header.
     pub headerless: Vec<String>,
     pub label: Option<LabelRule>,
-    /// Further words for a missing number.
-    pub missing: Vec<String>,
+    #[serde(flatten)]
+    pub missing: Missing,
     /// The share of attacks among the labelled rows.
     #[serde(default)]
     pub attack_share: f32,
@@ -155,6 +156,11 @@ impl Encoder {
     /// The share of attacks among the labelled rows of the training files.
     pub fn attack_share(&self) -> f32 {
         self.conventions.attack_share.clamp(0.0, 1.0)
+    }
+
+    /// The numbers of `data.missing`. A raw cell of a number column that equals one is a blank.
+    pub fn missing_numbers(&self) -> Vec<f32> {
+        self.conventions.missing.sentinels().collect()
     }
 
     pub fn layout(&self) -> Layout {

@@ -2,6 +2,7 @@
 
 use super::blanks::is_blank_number;
 use dbso_common::text::{normalised, trimmed};
+use dbso_network::cells::BLANK;
 
 /// How a file writes its numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,12 @@ impl Reading {
     pub(super) fn of(value: f64) -> Self {
         if value.is_nan() { Self::Blank } else { Self::Number(value) }
     }
+}
+
+/// Values beyond `f32` become infinite. Equal cells get equal bits: one zero and one blank.
+#[inline(always)]
+pub(super) fn narrowed(value: f64) -> f32 {
+    if value.is_nan() { BLANK } else { value as f32 + 0.0 }
 }
 
 /// Longer text is taken for a word: an `f64` has 17 digits.

@@ -4,7 +4,8 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::columns::Columns;
 use super::digits::{self, BATCH, UNREAD};
-use super::number::Reading;
+use super::missing::Missing;
+use super::number::{Reading, narrowed};
 use super::rows::{BadRow, Rows};
 use super::spans::{TextCells, simd_level};
 use dbso_common::text::{listed, quoted, trimmed};
@@ -31,9 +32,30 @@ pub(crate) enum Problem {
 
 impl Rows {
     /// Reads number columns into `cells`, which has a row of `width` for each of these rows.
-    /// `places` pairs a column here with its place there, and the words in `missing` are blanks.
+    /// `places` pairs a column here with its place there, and the marks in `missing` are blanks.
     /// Returns the cells that hold no number, in order.
     pub(crate) fn read_numbers(
+        &self,
+        places: &[(usize, usize)],
+        missing: &Missing,
+        cells: &mut [f32],
+        width: usize,
+    ) -> Vec<BadCell> {
+        let bad_cells = self.parse_numbers(places, missing.words(), cells, width);
+        // Sentinels are found by value, so neither their spelling nor the format matters.
+        for sentinel in missing.sentinels() {
+            for row in cells.chunks_exact_mut(width) {
+                for &(_, place) in places {
+                    if row[place] == sentinel {
+                        row[place] = BLANK;
+                    }
+                }
+            }
+        }
+        bad_cells
+    }
+
+    fn parse_numbers(
         &self,
         places: &[(usize, usize)],
         missing: &[String],
@@ -158,10 +180,4 @@ fn read_tiles<S: Simd>(
             }
         }
     }
-}
-
-/// Values beyond `f32` become infinite. Equal cells get equal bits: one zero and one blank.
-#[inline(always)]
-fn narrowed(value: f64) -> f32 {
-    if value.is_nan() { BLANK } else { value as f32 + 0.0 }
 }

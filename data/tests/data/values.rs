@@ -1,6 +1,10 @@
 //! Odd cells, and how the encoder takes them.
 
-use dbso_data::{Encoder, TrainingData};
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float32Array, Int32Array, RecordBatch};
+use dbso_data::table::Input;
+use dbso_data::{Encoder, TrainingData, read_labelled};
 use dbso_network::FieldKind;
 use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
 
@@ -52,6 +56,46 @@ fn a_column_that_is_blank_for_long_is_decided_by_its_first_values() {
         [FieldKind::Number, FieldKind::Category(2), FieldKind::Category(1)]
     );
     assert!(cell(&data, 0, "number").is_nan() && cell(&data, 9000, "number").is_finite());
+}
+
+#[test]
+fn a_number_that_is_declared_missing_is_blank_in_any_spelling_and_format() {
+    let spellings = ["-99999", "-99999.0", "-9.9999e4", "-9999.9", "-99998", "5"];
+    let text = flows_with("level,dead", |row| format!("{},-99999", spellings[row % 6]));
+    let expected = bits(&[BLANK, BLANK, BLANK, BLANK, -99998.0, 5.0]);
+    for marks in ["[-99999, -9999.9]", "['-99999', 'stuck', '-9999,9']"] {
+        let data = try_train(&text, &format!("data.missing = {marks}")).unwrap();
+        assert_eq!(kinds(&data, ["level", "dead"]), [FieldKind::Number; 2]);
+        assert!((0..ROWS).all(|row| cell(&data, row, "level").is_nan() == (row % 6 < 4)));
+
+        let stored = serde_json::to_string(&data.encoder).unwrap();
+        let encoder: Encoder = serde_json::from_str(&stored).unwrap();
+        assert_eq!(encoder.missing_numbers(), [-99999.0, -9999.9]);
+        let json = spellings.map(|level| format!("{{\"level\":{level},\"label\":\"normal\"}}\n"));
+        let levels = (0..ROWS).map(|row| spellings[row % 6].parse().unwrap());
+        let flows = flows_batch();
+        let flows = ["proto", "bytes", "rate", "label"].map(|name| (name, flows[name].clone()));
+        let frame = RecordBatch::try_from_iter(flows.into_iter().chain([
+            ("level", Arc::new(Float32Array::from_iter_values(levels)) as ArrayRef),
+            ("dead", Arc::new(Int32Array::from_value(-99999, ROWS))),
+        ]));
+        let frame = frame.unwrap();
+        let parquet = file(parquet_of(&frame));
+        for input in [
+            input(&text),
+            input(text.replace(',', ";").replace('.', ",")),
+            input(json.concat()),
+            in_batches(&frame, 100),
+            Input::open(parquet.path()).unwrap(),
+        ] {
+            let cells = read_labelled(input, &encoder, &settings(&[], "").data).unwrap().cells;
+            let read =
+                |name| Vec::from_iter((0..6).map(|row| cells.row(row)[place(&encoder, name)]));
+            assert_eq!(bits(&read("level")), expected);
+            assert_eq!(bits(&read("dead")), bits(&[BLANK; 6]));
+        }
+    }
+    assert_names(try_train(&text, "data.missing = ['-99,999']"), &["`-99,999`", "ambiguous"]);
 }
 
 #[test]
