@@ -6,6 +6,7 @@ pub mod dataset;
 pub mod encoder;
 mod error;
 pub mod follow;
+mod hash;
 pub mod intake;
 mod known;
 pub mod scale;

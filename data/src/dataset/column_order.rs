@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::hash;
 use super::raw::Labelled;
+use crate::hash;
 
 impl Labelled {
     /// Sorts the columns by a hash of their cells. Their names would not do, since the same rows

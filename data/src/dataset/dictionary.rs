@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::encoder::UNSET;
 use crate::encoder::spelling::values_in;
+use crate::hash;
 use crate::table::Rows;
 use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
 
@@ -98,7 +99,7 @@ impl Dictionary {
             return self.counts.len() < OPEN_VALUES;
         }
         self.contenders.resize(BUCKETS, (0, 0));
-        let hash = super::hash::of_words(0, value.to_lowercase().bytes().map(u64::from));
+        let hash = hash::of_words(0, value.to_lowercase().bytes().map(u64::from));
         let (leader, lead) = &mut self.contenders[hash as usize % BUCKETS];
         if *lead == 0 {
             *leader = hash;

@@ -4,7 +4,6 @@ mod column_order;
 mod counters;
 mod dictionary;
 mod flags;
-mod hash;
 mod inspection;
 mod label_columns;
 mod label_values;

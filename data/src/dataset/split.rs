@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::hash;
+use crate::hash;
 use dbso_common::random;
 use dbso_common::settings::{Settings, SplitKind};
 use dbso_network::Cells;
