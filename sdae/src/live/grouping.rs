@@ -2,9 +2,10 @@
 
 use dbso_data::ContextColumns;
 
-use super::Options;
 use super::incidents::{Alert, Incidents, News};
-use super::records::{Names, carried_cell};
+use super::names::Names;
+use super::options::Options;
+use super::records::carried_cell;
 use super::verdicts::{Verdict, Verdicts};
 use crate::Model;
 use crate::evidence::Weights;

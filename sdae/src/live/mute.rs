@@ -12,8 +12,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::error::LiveError;
+use super::time;
 use super::verdicts::{Verdict, Verdicts};
-use super::{LiveError, time};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

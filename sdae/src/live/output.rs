@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use dbso_common::text::quoted;
 
 use super::drift::Drift;
+use super::error::LiveError;
 use super::grouping::Grouping;
 use super::incidents::{News, Status};
 use super::mute::MutedCounts;
-use super::pipeline::{Judged, Pipeline, Promise};
+use super::pipeline::{Judged, Message, Pipeline};
+use super::progress::{NO_PANIC, Progress};
 use super::state::{Position, State};
 use super::verdicts::{Summary, Verdicts};
-use super::{LiveError, NO_PANIC, Progress};
 
 /// With a look at the clock every `PATIENCE`, a kill repeats well under a second of records.
 const SAVE_EVERY: Duration = Duration::from_millis(500);
@@ -54,21 +55,21 @@ impl<'a, W: Write> Output<'a, W> {
 
     /// Runs until the input ends or fails, the output fails, or it is told to stop. Returns whether
     /// the input has ended.
-    pub fn run(mut self, promises: &Receiver<Promise>) -> Result<bool, LiveError> {
+    pub fn run(mut self, messages: &Receiver<Message>) -> Result<bool, LiveError> {
         let outcome = loop {
             if self.progress.is_stopped() {
                 break Ok(false);
             }
-            match promises.recv_timeout(PATIENCE) {
-                Ok(Promise::Opened) => {
+            match messages.recv_timeout(PATIENCE) {
+                Ok(Message::Opened) => {
                     let header = std::mem::take(&mut self.header);
                     self.write(&header)?;
                 }
-                Ok(Promise::Block(result, position)) => {
+                Ok(Message::Block(result, position)) => {
                     self.take(result.recv().expect(NO_PANIC), position)?;
                 }
-                Ok(Promise::Moved(position)) => self.move_to(position),
-                Ok(Promise::Failed(error)) => break Err(error),
+                Ok(Message::Moved(position)) => self.move_to(position),
+                Ok(Message::Failed(error)) => break Err(error),
                 Err(RecvTimeoutError::Disconnected) => break Ok(true),
                 Err(RecvTimeoutError::Timeout) => {}
             }

@@ -12,13 +12,14 @@ use dbso_data::intake::{Batch, Stream};
 use dbso_data::table::{BadRow, Block, Header};
 
 use super::drift::DriftCounts;
+use super::error::LiveError;
 use super::mute::{self, MuteFile, MutedCounts, Rule};
+use super::observers::Observers;
+use super::options::Options;
 use super::records::Records;
 use super::state::{Position, Recent, State};
 use super::verdicts::{Summary, Verdict, Verdicts};
-use super::{LiveError, Options};
 use crate::{Assessment, Detector, Model, Smoother};
-use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 
 /// Blocks that may be ahead of the output, which bounds memory when that is slow.
@@ -39,7 +40,7 @@ pub(super) struct Judged {
 }
 
 /// What the output gets, in the order of the input.
-pub(super) enum Promise {
+pub(super) enum Message {
     /// An input has the columns that are needed.
     Opened,
     /// Where a block's result will arrive, and the position after it.
@@ -84,7 +85,7 @@ struct Feed {
     /// so that blocks are still scored side by side.
     stream: Receiver<Stream>,
     smoother: Receiver<Smoother>,
-    promises: SyncSender<Promise>,
+    messages: SyncSender<Message>,
 }
 
 struct Job {
@@ -97,22 +98,12 @@ struct Job {
     result: SyncSender<Judged>,
 }
 
-type Observer = Box<dyn Fn(&Verdicts) + Send + Sync>;
-type Recorder = Box<dyn Fn(&Verdicts, Cells) + Send + Sync>;
-
-/// Who gets the verdicts, beside the output or in its place.
-#[derive(Default)]
-pub(super) struct Audience {
-    pub observer: Option<Observer>,
-    pub recorder: Option<Recorder>,
-    pub is_silent: bool,
-}
-
 pub(super) struct Pipeline {
     pub model: Model,
     pub options: Options,
     pub records: Records,
-    pub audience: Audience,
+    pub observers: Observers,
+    pub writes_records: bool,
     decoder: Decoder,
     /// As it is before the first block.
     stream: Stream,
@@ -125,43 +116,43 @@ impl Feed {
     /// `None` once the input has ended or failed, or nobody wants the results.
     fn next_job(&mut self, pipeline: &Pipeline) -> Option<Job> {
         loop {
-            let (promise, job) = match self.next_promise(pipeline) {
+            let (message, job) = match self.next_message(pipeline) {
                 Ok(next) => next?,
                 Err(error) => {
-                    drop(self.promises.send(Promise::Failed(error)));
+                    drop(self.messages.send(Message::Failed(error)));
                     return None;
                 }
             };
-            self.promises.send(promise).ok()?;
+            self.messages.send(message).ok()?;
             if job.is_some() {
                 return job;
             }
         }
     }
 
-    fn next_promise(
+    fn next_message(
         &mut self,
         pipeline: &Pipeline,
-    ) -> Result<Option<(Promise, Option<Job>)>, LiveError> {
+    ) -> Result<Option<(Message, Option<Job>)>, LiveError> {
         let Some(event) = self.sequence.next_event()? else { return Ok(None) };
         Ok(Some(match event {
             Event::Opened(header) => {
                 self.admit(&header, pipeline)?;
-                (Promise::Opened, None)
+                (Message::Opened, None)
             }
             Event::Passed(rows) => {
                 self.rows += rows;
-                (Promise::Moved(self.position()), None)
+                (Message::Moved(self.position()), None)
             }
             Event::Rows { block, done } => {
-                let (result, promise) = sync_channel(1);
+                let (result, pending) = sync_channel(1);
                 let turns = (Turn::after(&mut self.stream), Turn::after(&mut self.smoother));
                 let rules = self.mute.as_mut().zip(self.header.as_ref());
                 let rules = rules.map(|(file, header)| file.rules(header)).unwrap_or_default();
                 let rows_before = self.rows;
                 self.rows += (block.rows() - done) as u64;
                 let job = Job { block, done, rows_before, rules, turns, result };
-                (Promise::Block(promise, self.position()), Some(job))
+                (Message::Block(pending, self.position()), Some(job))
             }
         }))
     }
@@ -192,26 +183,27 @@ impl Pipeline {
             options,
             decoder,
             records,
-            audience: Audience::default(),
+            observers: Observers::default(),
+            writes_records: true,
             stream: Stream::default(),
             has_several_files: false,
             feed: Mutex::default(),
         }
     }
 
-    /// Gives it the rows that follow `state`. The promises end when those do.
+    /// Gives it the rows that follow `state`. The messages end when those do.
     pub fn feed(
         &mut self,
         sequence: Sequence,
         mute: Option<MuteFile>,
         state: &State,
-    ) -> Receiver<Promise> {
+    ) -> Receiver<Message> {
         self.has_several_files = sequence.has_several_files();
         self.stream = Stream::with_history(self.model.history(), state.recent.past.clone());
         let stream = first_turn(self.stream.clone());
         let smoother = first_turn(state.recent.smoother.clone());
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
-        let (promises, output) = sync_channel(ahead);
+        let (messages, output) = sync_channel(ahead);
         let rows = state.position.rows;
         self.feed = Mutex::new(Some(Feed {
             sequence,
@@ -220,7 +212,7 @@ impl Pipeline {
             rows,
             stream,
             smoother,
-            promises,
+            messages,
         }));
         output
     }
@@ -255,8 +247,7 @@ impl Pipeline {
         if self.model.history() > 0 {
             detector.resume(before.cells());
         }
-        // The detector scales its cells in place.
-        let recorder = self.audience.recorder.as_ref().map(|recorder| (recorder, cells.clone()));
+        let raw_cells = self.observers.copy_if_wanted(&cells);
         let mut assessments = Vec::new();
         detector.assess_raw(cells, &mut assessments);
         let judge = |smoother: &mut Smoother| {
@@ -276,9 +267,8 @@ impl Pipeline {
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
         let summary = Summary { skipped: skipped as u64, ..block.summary() };
         let mut text = Vec::new();
-        self.audience.observer.iter().for_each(|observer| observer(&block));
-        recorder.into_iter().for_each(|(recorder, cells)| recorder(&block, cells));
-        if !self.options.incidents && !self.audience.is_silent {
+        self.observers.notify(&block, raw_cells);
+        if !self.options.incidents && self.writes_records {
             self.records.write(&mut text, &block);
         }
         let verdicts = self.options.incidents.then_some(block);

@@ -9,7 +9,7 @@ use dbso_data::follow::Place;
 use dbso_data::intake::Past;
 use serde::{Deserialize, Serialize};
 
-use super::LiveError;
+use super::error::LiveError;
 use super::incidents::Incidents;
 use crate::{Model, Smoother};
 

@@ -3,25 +3,11 @@
 use dbso_common::text::{push_csv_cell, push_json_string};
 use dbso_data::table::UNSET;
 
-use super::Format;
-use super::ecs::{Event, push_field};
-use super::incidents::{Incident, Status};
-use super::records::{Records, push};
-
-pub(super) const CSV_COLUMNS: [&str; 12] = [
-    "status",
-    "first_row",
-    "last_row",
-    "first_time",
-    "last_time",
-    "alerts",
-    "peak_score",
-    "source",
-    "attack_type",
-    "column_1",
-    "column_2",
-    "column_3",
-];
+use super::append::{push, push_field};
+use super::ecs::Event;
+use super::layout::Records;
+use crate::live::incidents::{Incident, Status};
+use crate::live::options::Format;
 
 impl Records {
     pub fn write_incident(&self, out: &mut Vec<u8>, status: Status, incident: &Incident) {

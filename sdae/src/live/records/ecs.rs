@@ -6,8 +6,8 @@ use dbso_common::text::push_json_string;
 use dbso_data::{Context, Endpoint};
 use jiff::Timestamp;
 
-use super::records::push;
-use super::time;
+use super::append::{push, push_field};
+use crate::live::time;
 
 /// The release of the schema that the fields follow.
 const VERSION: &[u8] = b"8.11.0";
@@ -60,14 +60,6 @@ impl Event<'_> {
         push_field(out, "version", Some(model_sha256));
         push_field(out, "name", self.attack_type);
         out.extend(br#"},"dbso":"#);
-    }
-}
-
-/// Appends a further field of a JSON object, if it has a `value`.
-pub(super) fn push_field(out: &mut Vec<u8>, name: &str, value: Option<&str>) {
-    if let Some(value) = value {
-        push(out, [b",\"", name.as_bytes(), b"\":"]);
-        push_json_string(out, value);
     }
 }
 
