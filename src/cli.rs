@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{commands, logging, output};
 
 /// Finds and trains small intrusion detectors that keep working on noisy input.
 #[derive(Parser)]
 #[command(name = "dbso", version, after_help = "Try it on simulated flows:\n  dbso search --demo")]
-pub(crate) struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: commands::Command,
     #[command(flatten)]
@@ -21,7 +21,7 @@ pub(crate) struct Cli {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = Cli::parse_from(arguments);
     logging::start(&cli.log);
-    match cli.command.run() {
+    match cli.command.run(Cli::command) {
         Ok(code) => code,
         // Whoever read our output, such as `head`, has seen enough.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -34,8 +34,6 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -7,6 +7,7 @@
 
 mod log;
 mod model;
+mod settings;
 mod table;
 mod task;
 mod training;
@@ -15,15 +16,7 @@ mod verdicts;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use dbso_common::Settings;
 use pyo3::prelude::*;
-
-/// The settings that `changes` lead to: a JSON list of dotted names, each with its value.
-fn settings(changes: &str) -> anyhow::Result<Settings> {
-    let changes: Vec<(String, serde_json::Value)> = serde_json::from_str(changes)?;
-    let layers = changes.iter().map(|(name, value)| dbso::layer(name, value));
-    Ok(Settings::from_layers(layers.collect::<anyhow::Result<Vec<_>>>()?)?)
-}
 
 /// Runs the `dbso` command, and returns its exit status.
 #[pyfunction]

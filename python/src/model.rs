@@ -12,9 +12,10 @@ use dbso_sdae::Recording;
 use dbso_sdae::live::{Detection, Options};
 use pyo3::prelude::*;
 
+use crate::settings::settings;
 use crate::table::{Frame, Table};
+use crate::task;
 use crate::verdicts::{self, Part};
-use crate::{settings, task};
 
 const FRAME: &str = "the frame";
 

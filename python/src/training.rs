@@ -13,8 +13,9 @@ use dbso_sdae::{Threads, train_model};
 use pyo3::prelude::*;
 
 use crate::model::Model;
+use crate::settings::settings;
 use crate::table::{Frame, Table};
-use crate::{settings, task};
+use crate::task;
 
 /// The model, and the `class` that each row was taken for: 0 if normal, `k` for the model's `k`th
 /// attack type, and null if it has no label.

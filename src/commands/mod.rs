@@ -19,12 +19,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    /// `cli` describes the whole command line, for its completions.
+    pub fn run(self, cli: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
             Self::Cluster(command) => command.run(),
             Self::Model(command) => command.run(),
             Self::Data(command) => command.run(),
-            Self::Completions(args) => args.run(),
+            Self::Completions(args) => args.run(cli()),
         }
     }
 }

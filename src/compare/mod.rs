@@ -13,12 +13,11 @@ use rayon::prelude::*;
 
 pub use report::{Comparison, Curve, Entry};
 
+use self::report::PAPER_VARIANCE;
 use crate::tables::{prepare, read_test};
 
 /// The variances of the noise sweep, after 0.
 const VARIANCES: [f64; 7] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7];
-/// The variance at which the paper gives its deviations.
-const PAPER_VARIANCE: f64 = 0.4;
 /// The widths for which the paper plots accuracy against `V`.
 const WIDTHS: [usize; 3] = [12, 60, 78];
 

@@ -7,8 +7,10 @@ use dbso_common::{Individual, Masking, atomic_file};
 use dbso_sdae::{Evaluation, FaultFigures, Rates, percent};
 use serde::Serialize;
 
-use super::PAPER_VARIANCE;
 use super::charts::{Line, line_chart};
+
+/// The variance at which the paper gives its deviations.
+pub(super) const PAPER_VARIANCE: f64 = 0.4;
 
 /// One detector's figures on the test rows.
 pub struct Entry {
