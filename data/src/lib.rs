@@ -5,6 +5,9 @@ mod context;
 pub mod dataset;
 pub mod encoder;
 mod error;
+pub mod follow;
+mod hash;
+pub mod intake;
 mod known;
 pub mod scale;
 mod selection;
@@ -18,4 +21,4 @@ pub use dataset::{
 pub use encoder::{Column, Decoder, Encoder, Values};
 pub use error::DataError;
 pub use known::Endpoint;
-pub use selection::{Selected, Selection, ValueSet};
+pub use selection::{Selection, ValueSet};

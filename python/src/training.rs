@@ -8,14 +8,14 @@ use arrow_array::{ArrayRef, RecordBatch, UInt16Array};
 use dbso::search::Search;
 use dbso_common::{Individual, Settings};
 use dbso_coordinator::{ReadTest, Status};
-use dbso_data::table::{Pace, TableReader};
 use dbso_data::{Decoder, Prepared, prepare_from, read_test};
 use dbso_training::{Threads, train_model};
 use pyo3::prelude::*;
 
 use crate::model::Model;
+use crate::settings::settings;
 use crate::table::{Frame, Table};
-use crate::{settings, task};
+use crate::task;
 
 /// The model, and the `class` that each row was taken for: 0 if normal, `k` for the model's `k`th
 /// attack type, and null if it has no label.
@@ -70,9 +70,7 @@ pub fn search(
             let prepared = prepare_from(vec![input], settings)?;
             // As with a test file, a missing column is found before the search.
             if let Some(frame) = frame {
-                let decoder = Decoder::new(&prepared.data.encoder);
-                decoder
-                    .check(TableReader::open(frame, decoder.expected(), Pace::Whole)?.header())?;
+                Decoder::new(&prepared.data.encoder).open(frame)?;
             }
             Ok(prepared)
         };

@@ -11,14 +11,15 @@ use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
 use super::survey::{self, Survey};
 use super::unreadable::Unreadable;
-use super::waves::for_each_wave;
+use crate::intake::{Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::number::Reading;
-use crate::table::{BadCell, Expected, Format, Header, Input, Pace, Rows, TableReader};
+use crate::table::{BadCell, Expected, Format, Header, Input, Missing, Pace, Rows, TableReader};
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::quoted;
+use dbso_network::Cells;
 use dbso_network::cells::BLANK;
 
 /// A column of the training files.
@@ -49,12 +50,13 @@ pub(super) struct Loader<'a> {
     pub parts: usize,
     pub unreadable: Unreadable,
     pub selection: Selection,
+    pub missing: Missing,
     /// The rows that are not in the selection.
     pub skipped: usize,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(settings: &'a DataSettings, selection: Selection) -> Self {
+    pub fn new(settings: &'a DataSettings, selection: Selection, missing: Missing) -> Self {
         Self {
             settings,
             sources: Vec::new(),
@@ -67,11 +69,13 @@ impl<'a> Loader<'a> {
             parts: 0,
             unreadable: Unreadable::default(),
             selection,
+            missing,
             skipped: 0,
         }
     }
 
-    pub fn add_file(&mut self, input: Input) -> Result<(), DataError> {
+    /// Adds the rows of `input`, which come next in `stream`.
+    pub fn add_file(&mut self, input: Input, stream: &mut Stream) -> Result<(), DataError> {
         let mut reader = TableReader::open(input, &Expected::default(), Pace::Whole)?;
         let (header, rows_before) = (self.selection.header(reader.header()), self.matrix.rows);
         self.selection.check(&header)?;
@@ -82,9 +86,11 @@ impl<'a> Loader<'a> {
         self.skipped += for_each_wave(
             &mut reader,
             &selection,
-            |_| (),
+            // What a column holds shows only in the rows ahead, so its cells are decoded below.
+            |rows| (Cells::default(), rows.bad_rows().to_vec()),
+            stream,
             |wave| {
-                waiting.extend(wave.into_iter().map(|(rows, ())| rows));
+                waiting.extend(wave.into_iter().map(|batch| batch.rows));
                 let ready = survey::ready(&waiting);
                 self.add_blocks(&waiting, ready)?;
                 waiting.drain(..ready);
@@ -103,9 +109,6 @@ impl<'a> Loader<'a> {
     fn add_blocks(&mut self, waiting: &[Rows], count: usize) -> Result<(), DataError> {
         let mut blocks = Vec::new();
         for (index, rows) in waiting[..count].iter().enumerate() {
-            if let Some(bad) = rows.bad_rows().first() {
-                return Err(rows.error(bad));
-            }
             let is_first = self.matrix.rows == 0 && blocks.is_empty();
             let sources = self.bind(&waiting[index..], is_first);
             blocks.push((rows, sources.map_err(|e| DataError::in_file(&rows.header().file, e))?));
@@ -129,7 +132,7 @@ impl<'a> Loader<'a> {
             })
             .collect();
         let bad_cells = blocks.par_iter_mut().map(|(rows, sources, cells)| {
-            read_numbers(&self.sources, rows, sources, &self.settings.missing, cells, stride)
+            read_numbers(&self.sources, rows, sources, &self.missing, cells, stride)
         });
         let bad_cells: Vec<_> = bad_cells.collect();
         for ((rows, sources, cells), bad_cells) in blocks.into_iter().zip(bad_cells) {
@@ -161,8 +164,8 @@ impl<'a> Loader<'a> {
         };
         self.bound = Some((header.clone(), sources.clone()));
         for (column, &source) in sources.iter().enumerate() {
-            let missing = &self.settings.missing;
-            let is_filled = |row| rows.reading(row, column, missing) != Reading::Blank;
+            let missing = &self.missing;
+            let is_filled = |row| rows.reading(row, column, missing.words()) != Reading::Blank;
             if self.sources[source].kind == Kind::Undecided && (0..rows.len()).any(is_filled) {
                 self.decide(source, header, column, &Survey::of(blocks, column, missing));
             }
@@ -210,7 +213,7 @@ impl<'a> Loader<'a> {
             return Err(too_many_columns());
         }
         let name = header.names()[column].clone();
-        let survey = Survey::of(blocks, column, &self.settings.missing);
+        let survey = Survey::of(blocks, column, &self.missing);
         self.by_key.entry(column_key(&name)).or_default().push(index);
         self.sources.push(FileColumn {
             name,
@@ -250,7 +253,7 @@ fn read_numbers(
     all: &[FileColumn],
     rows: &Rows,
     sources: &[usize],
-    missing: &[String],
+    missing: &Missing,
     cells: &mut [f32],
     stride: usize,
 ) -> Vec<BadCell> {

@@ -4,7 +4,6 @@ mod column_order;
 mod counters;
 mod dictionary;
 mod flags;
-mod hash;
 mod inspection;
 mod label_columns;
 mod label_values;
@@ -22,7 +21,6 @@ mod series;
 mod split;
 mod survey;
 mod unreadable;
-mod waves;
 mod wire;
 
 pub use inspection::{ColumnReport, Inspection, Role, TypeCount};

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use dbso_data::table::{Inputs, Lost};
+use dbso_data::follow::{Inputs, Lost};
 use dbso_evaluation::Recording;
 use dbso_sdae::live::{self, Detection, LiveError, Progress, Summary};
 
@@ -127,9 +127,9 @@ impl Detect {
             model_file: Some(self.model.model.clone()),
         };
         let mut detection = Detection::new(model.clone(), options);
-        let recording = self.report.as_ref().map(|_| Recording::new(&model));
-        if let Some(recording) = recording.clone() {
-            detection = detection.observed(move |block| recording.add(block));
+        let recording = self.report.as_ref().map(|_| Recording::default());
+        if let Some(recording) = &recording {
+            detection = recording.attach(detection);
         }
         let progress = detection.progress();
         let end = until_signal(&progress, || detection.run(inputs, io::stdout()))?;
