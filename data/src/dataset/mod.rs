@@ -20,7 +20,9 @@ mod second_labels;
 mod series;
 mod split;
 mod survey;
+mod tails;
 mod unreadable;
+mod wild;
 mod wire;
 
 pub use inspection::{ColumnReport, Inspection, Role, TypeCount};

@@ -69,8 +69,9 @@ fn encode(
     settings: &Settings,
 ) -> Result<(TrainingData, Option<BestColumn>, Resolved), String> {
     let mut labelled = table.labelled()?;
-    // The paper's reference trial takes its inputs in the order of the file.
+    // The paper's reference trial takes its inputs as they are, in the order of the file.
     if settings.recipe != Recipe::Paper {
+        labelled.tame_wild_cells();
         labelled.sort_columns();
     }
     let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } = labelled;

@@ -16,3 +16,4 @@ mod splitting;
 mod spreadsheets;
 mod support;
 mod values;
+mod wild_cells;
