@@ -44,6 +44,8 @@ pub(super) struct Loader<'a> {
     pub layout: Option<&'static PublicLayout>,
     /// The header that each file starts with.
     pub headers: Vec<Arc<Header>>,
+    /// The row at which each file starts.
+    pub file_starts: Vec<usize>,
     /// The latest header, and the source of each of its columns.
     bound: Option<(Arc<Header>, Arc<[usize]>)>,
     /// The exports that the table was joined from.
@@ -65,6 +67,7 @@ impl<'a> Loader<'a> {
             labels: LabelColumns::new(settings, None),
             layout: None,
             headers: Vec::new(),
+            file_starts: Vec::new(),
             bound: None,
             parts: 0,
             unreadable: Unreadable::default(),
@@ -81,6 +84,7 @@ impl<'a> Loader<'a> {
         self.selection.check(&header)?;
         self.selection.settle_kind(&mut reader)?;
         self.headers.push(header.clone());
+        self.file_starts.push(rows_before);
         let selection = self.selection.clone();
         let mut waiting = Vec::new();
         self.skipped += for_each_wave(

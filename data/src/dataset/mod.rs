@@ -50,6 +50,9 @@ pub struct TrainingData {
     /// In alphabetical order; only [`UNTYPED`] for attacks without types, and empty without attacks.
     pub attack_types: Vec<String>,
     pub split: Split,
+    /// The row at which each training file begins, rising from 0. A file without labelled rows has
+    /// no entry.
+    pub file_starts: Vec<u32>,
 }
 
 impl TrainingData {

@@ -74,7 +74,8 @@ fn encode(
         labelled.tame_wild_cells();
         labelled.sort_columns();
     }
-    let Labelled { columns, trusted, mut cells, classes, attack_types, conventions } = labelled;
+    let Labelled { columns, trusted, mut cells, classes, attack_types, file_starts, conventions } =
+        labelled;
     let (kind, settings) =
         settings.for_split(!attack_types.is_empty(), || is_series(&columns, &cells, &classes));
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
@@ -92,7 +93,8 @@ fn encode(
         .transpose()?;
     let suspect: Vec<_> = trusted.iter().map(|trusted| !trusted).collect();
     flags::check(encoder.columns(), &suspect, &cells, &classes)?;
-    Ok((TrainingData { encoder, cells, classes, attack_types, split }, best_column, settings))
+    let data = TrainingData { encoder, cells, classes, attack_types, split, file_starts };
+    Ok((data, best_column, settings))
 }
 
 fn log_split(data: &TrainingData, best_column: Option<&BestColumn>) {

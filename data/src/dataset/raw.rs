@@ -23,6 +23,7 @@ pub(super) struct RawTable {
     pub files: String,
     pub inspection: Inspection,
     matrix: Matrix,
+    file_starts: Vec<usize>,
     features: Vec<Feature>,
     labels: Labels,
     conventions: Conventions,
@@ -44,6 +45,7 @@ pub(super) struct Labelled {
     pub cells: Cells,
     pub classes: Vec<u16>,
     pub attack_types: Vec<String>,
+    pub file_starts: Vec<u32>,
     pub conventions: Conventions,
 }
 
@@ -60,6 +62,7 @@ impl RawTable {
             labels,
             layout,
             headers,
+            file_starts,
             parts,
             mut selection,
             missing,
@@ -155,7 +158,16 @@ impl RawTable {
             selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
         };
-        Ok(Self { files, inspection, matrix, features, labels, conventions, label_candidates })
+        Ok(Self {
+            files,
+            inspection,
+            matrix,
+            file_starts,
+            features,
+            labels,
+            conventions,
+            label_candidates,
+        })
     }
 
     /// Fills in each feature's missing cells, which takes a pass over all of them.
@@ -194,6 +206,7 @@ impl RawTable {
         }
         let places: Vec<_> = self.features.iter().map(|feature| feature.place).collect();
         let cells = self.matrix.into_cells(&places, |row| classes[row] != UNLABELLED);
+        let file_starts = labelled_starts(&self.file_starts, &classes);
         classes.retain(|&class| class != UNLABELLED);
         let (columns, trusted) = self.features.into_iter().map(|f| (f.column, f.trusted)).unzip();
         Ok(Labelled {
@@ -202,9 +215,24 @@ impl RawTable {
             cells,
             classes,
             attack_types,
+            file_starts,
             conventions: self.conventions,
         })
     }
+}
+
+/// Where the files with these `starts` begin once the rows without a label are gone.
+fn labelled_starts(starts: &[usize], classes: &[u16]) -> Vec<u32> {
+    let ends = starts.iter().copied().skip(1).chain([classes.len()]);
+    let (mut labelled_starts, mut rows_before) = (Vec::new(), 0);
+    for (&start, end) in starts.iter().zip(ends) {
+        let rows = classes[start..end].iter().filter(|&&class| class != UNLABELLED).count();
+        if rows > 0 {
+            labelled_starts.push(rows_before);
+            rows_before += rows as u32;
+        }
+    }
+    labelled_starts
 }
 
 /// Judges a feature again on all its rows, as its first ones could not show everything.

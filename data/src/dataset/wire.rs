@@ -14,7 +14,7 @@ use dbso_network::{Cells, FieldKind};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are sent as little-endian");
 
-const MAGIC: &[u8; 8] = b"dbsodat1";
+const MAGIC: &[u8; 8] = b"dbsodat2";
 
 #[derive(Serialize, Deserialize)]
 struct Preamble<'a> {
@@ -22,6 +22,7 @@ struct Preamble<'a> {
     attack_types: Cow<'a, [String]>,
     rows: u32,
     split: [u32; 4],
+    file_starts: Cow<'a, [u32]>,
 }
 
 impl TrainingData {
@@ -32,6 +33,7 @@ impl TrainingData {
             attack_types: Cow::Borrowed(&self.attack_types),
             rows: self.classes.len() as u32,
             split: self.split.lists().map(|rows| rows.len() as u32),
+            file_starts: Cow::Borrowed(&self.file_starts),
         };
         let json = serde_json::to_vec(&preamble).expect("the preamble is valid JSON");
         let start = [MAGIC, &(json.len() as u64).to_le_bytes(), &json[..]].concat();
@@ -65,6 +67,8 @@ impl TrainingData {
         self.cells.values().chunks_exact(kinds.len()).all(|row| row.iter().zip(&kinds).all(fits))
             && self.classes.iter().all(|&class| usize::from(class) <= self.attack_types.len())
             && self.split.lists().into_iter().all(in_order)
+            && self.file_starts.first() == Some(&0)
+            && in_order(&self.file_starts)
             && !self.split.train.is_empty()
             && !self.split.validation.is_empty()
     }
@@ -92,6 +96,7 @@ fn read(bytes: &mut impl Read) -> Result<TrainingData, Box<dyn std::error::Error
             calibration: calibration?,
             spare: spare?,
         },
+        file_starts: preamble.file_starts.into_owned(),
     };
     if bytes.read(&mut [0])? > 0 || !data.is_sound() {
         return Err("its parts do not fit together".into());

@@ -178,6 +178,23 @@ fn training_data_comes_back_from_its_bytes_and_damage_is_an_error() {
 }
 
 #[test]
+fn the_starts_of_files_count_labelled_rows_and_are_checked_on_the_wire() {
+    let part = |labelled: usize| {
+        let line = |row| format!("{},{}", flow(row), if row < labelled { label(row) } else { "?" });
+        file(table("proto,bytes,rate,label", ROWS, line))
+    };
+    let files = [300, 0, ROWS, 0].map(part);
+    let paths = files.each_ref().map(|file| file.path());
+    let mut data = dbso_data::prepare(&settings(&paths, "")).unwrap().data;
+    let sent = |data: &TrainingData| TrainingData::read_from(&data.byte_parts().concat()[..]);
+    assert_eq!(sent(&data).unwrap().file_starts, [0, 300]);
+    for starts in [vec![], vec![1], vec![0, 300, 300], vec![0, 700]] {
+        data.file_starts = starts;
+        assert_names(sent(&data), &["damaged"]);
+    }
+}
+
+#[test]
 fn one_error_names_every_column_that_cannot_be_read() {
     let line = |row| {
         let cell = |column, bad: bool| {
