@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::hash;
+use crate::hash::{self, GOLDEN_RATIO};
 use dbso_common::random;
 use dbso_common::settings::{Settings, SplitKind};
 use dbso_network::Cells;
@@ -31,9 +31,9 @@ const LEAST_SAMPLED: f64 = 500.0;
 const SERIES_CALIBRATION: f64 = 0.3;
 /// A split by time has about this many blocks, of at most this many rows unless a window needs more.
 const BLOCKS: (usize, usize) = (100, 2000);
-
-/// 2⁶⁴ over the golden ratio. Any stretch of its multiples is spread evenly over all of `u64`.
-const GOLDEN_TURN: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Rows that are judged one by one need no long blocks, and short ones put a small file on every
+/// side wherever it stands among the others.
+const SHORT_BLOCK: usize = 64;
 
 /// Row indices, each list in file order. A row that is in no list is a surplus copy of another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -277,7 +277,7 @@ fn by_groups(
             continue;
         }
         for row in group {
-            turn = turn.wrapping_add(GOLDEN_TURN);
+            turn = turn.wrapping_add(GOLDEN_RATIO);
             let place = turn as f64 / u64::MAX as f64;
             if place < shared_validation {
                 sides[row] = Side::Validation;
@@ -290,7 +290,9 @@ fn by_groups(
 }
 
 fn by_blocks(classes: &[u16], types: usize, offset: u64, settings: &Settings) -> Vec<Side> {
-    let length = (classes.len() / BLOCKS.0).min(BLOCKS.1).max(4 * settings.training.window);
+    let (window, has_history) = (settings.training.window, settings.training.history() > 0);
+    let longest = if window > 1 || has_history { BLOCKS.1 } else { SHORT_BLOCK };
+    let length = (classes.len() / BLOCKS.0).min(longest).max(4 * window);
     let mut rows_of = vec![0_usize; types + 1];
     classes.iter().for_each(|&class| rows_of[usize::from(class)] += 1);
     // A block counts for the rarest attack type in it.
@@ -302,18 +304,16 @@ fn by_blocks(classes: &[u16], types: usize, offset: u64, settings: &Settings) ->
     let mut blocks: Vec<_> = (classes.chunks(length).map(class_of).enumerate())
         .map(|(block, class)| {
             units[usize::from(class)] += 1;
-            let turn = (units[usize::from(class)] as u64).wrapping_mul(GOLDEN_TURN);
+            let turn = (units[usize::from(class)] as u64).wrapping_mul(GOLDEN_RATIO);
             (turn.wrapping_add(offset), block, class)
         })
         .collect();
     blocks.sort_unstable();
     let mut calibration = calibration_share(rows_of[0], settings);
     let mut sides = vec![Side::Train; classes.len()];
-    if types == 0 && calibration > 0.0 {
-        // Thresholds are for rows that come after training, so they are set on the last ones.
-        if settings.training.history() > 0 {
-            calibration = calibration.max(SERIES_CALIBRATION);
-        }
+    if types == 0 && has_history && calibration > 0.0 {
+        // A series drifts, and its thresholds are for later rows, so they are set on the last ones.
+        calibration = calibration.max(SERIES_CALIBRATION);
         let held = (calibration * classes.len() as f64 / length as f64).round().max(1.0) as usize;
         units[0] = (classes.len() / length).saturating_sub(held).max(1);
         blocks.retain(|&(_, block, _)| block < units[0]);

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::categories::Categories;
 use super::{Column, Conventions, Encoder, ROWS_AT_ONCE, UNSET, Values};
+use crate::hash::GOLDEN_RATIO;
 use crate::scale::Scale;
 use dbso_common::settings::DataSettings;
 use dbso_network::Cells;
@@ -19,9 +20,6 @@ const SAMPLE_CELLS: usize = 8 << 20;
 const OFTEN_BLANK: f32 = 0.05;
 /// In a column with too many values, one needs this many rows to keep its input.
 const LEAST_ROWS: u32 = 3;
-
-/// Its fraction, in 64 bits. Its multiples are spread evenly and never fall into a cycle.
-const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A feature column as it was read.
 #[derive(Clone)]

@@ -67,15 +67,39 @@ fn copies_stay_on_one_side_but_a_frequent_row_also_sets_thresholds() {
 }
 
 #[test]
-fn normal_only_data_validates_on_blocks_spread_over_the_file_and_calibrates_on_its_end() {
-    let text = file(many(10_000, |_| "normal"));
+fn normal_only_data_holds_out_blocks_spread_over_the_file() {
+    let text = file(many(12_800, |_| "normal"));
     let prepared = prepare(&settings(&[text.path()], "")).unwrap();
     let split = prepared.data.split;
     assert_eq!(prepared.settings.data.split, Some(SplitKind::Time));
-    assert_eq!(sides(&split).map(Vec::len), [7200, 1800, 1000, 0]);
-    assert_eq!(split.calibration, Vec::from_iter(9000..10_000));
+    assert_eq!(sides(&split).map(Vec::len), [8960, 2560, 1280, 0]);
+    for held in [&split.validation, &split.calibration] {
+        assert!(held.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 64 == 0));
+        assert!((0..4).all(|quarter| held.iter().any(|row| row / 3200 == quarter)));
+    }
+}
+
+#[test]
+fn a_series_without_attacks_calibrates_on_its_end() {
+    let split = try_train(many(10_000, |_| "normal"), "training.history = 5").unwrap().split;
+    assert_eq!(sides(&split).map(Vec::len), [5600, 1400, 3000, 0]);
+    assert_eq!(split.calibration, Vec::from_iter(7000..10_000));
     assert!(split.validation.chunk_by(|a, b| a + 1 == *b).all(|block| block.len() % 100 == 0));
-    assert!((0..4).all(|quarter| split.validation.iter().any(|row| row / 2500 == quarter)));
+}
+
+#[test]
+fn a_small_file_is_on_every_side_wherever_it_stands() {
+    let large = file(many(20_000, |_| "normal"));
+    let small = file(many(1000, |_| "normal").replace("tcp", "sctp"));
+    let (large, small) = (large.path(), small.path());
+    for (paths, rows) in [([small, large], 0..1000), ([large, small], 20_000..21_000)] {
+        for seed in 0..3 {
+            let split = prepare(&settings(&paths, &format!("seed = {seed}"))).unwrap().data.split;
+            let [train, validation, calibration, _] =
+                sides(&split).map(|side| side.iter().filter(|row| rows.contains(*row)).count());
+            assert!(train > 500 && validation > 0 && calibration > 0, "{rows:?} {seed}");
+        }
+    }
 }
 
 #[test]
