@@ -14,6 +14,8 @@ showFigures({
   ...(evaluation && pictures.timeline && {
     "Attacks found": `${evaluation.incidents.found} of ${evaluation.incidents.attacks}`,
     "False incidents": String(evaluation.incidents.false_incidents),
+    "Time in alarm": percent(evaluation.incidents.time_in_alarm),
+    "Normal time in alarm": percent(evaluation.incidents.normal_time_in_alarm),
   }),
 });
 showDetector(pictures, evaluation);

@@ -11,6 +11,7 @@ mod ranking;
 mod recording;
 mod report;
 mod scored;
+mod spans;
 mod text;
 mod timeline;
 mod types;

@@ -6,8 +6,9 @@ use dbso_network::loader::Corruption;
 use serde::Serialize;
 
 use crate::scored::Scored;
+use crate::spans::incident_spans;
 use dbso_sdae::Model;
-use dbso_sdae::evidence::{Change, Evidence, Weights};
+use dbso_sdae::evidence::Weights;
 use dbso_sdae::reasons::{Contribution, contributions};
 use dbso_sdae::rows::Excerpt;
 use dbso_sdae::scorer::Scorer;
@@ -74,21 +75,9 @@ impl Timeline {
 
 /// For each stretch of `length` rows, whether it lies between an incident's first and last alert.
 fn incidents(model: &Model, scores: &[f32], length: usize) -> Vec<bool> {
-    let weights = Weights::of(model);
     let mut marks = vec![false; scores.len().div_ceil(length)];
-    let mut evidence = Evidence::default();
-    // The earliest alert behind the evidence from which nothing is marked yet.
-    let mut unmarked = None;
-    for (row, &score) in scores.iter().enumerate() {
-        if evidence.add(score, &weights) == Change::Spent {
-            (evidence, unmarked) = (Evidence::default(), None);
-        }
-        if score >= model.threshold() {
-            let first = unmarked.get_or_insert(row);
-            if evidence.is_open {
-                marks[std::mem::replace(first, row) / length..=row / length].fill(true);
-            }
-        }
+    for span in incident_spans(scores, model.threshold(), &Weights::of(model)) {
+        marks[span.first_alert / length..=span.last_alert / length].fill(true);
     }
     marks
 }
