@@ -19,8 +19,13 @@ const SOFTENING_ROUNDS: usize = 30;
 /// A step spans at most this much of [`signed_log`], unless that takes more than `MOST_DIVISIONS`.
 const WIDEST_STEP: f64 = 2.0;
 const MOST_DIVISIONS: f64 = 48.0;
+/// A scale runs on in proportion for this many ranges beyond the training values.
+const LINEAR_EXCESS: f32 = 4.0;
+/// After that it rises by 1 up to each of these multiples of that distance, so that an absurd value
+/// can be told from a new record.
+const FAR_REACHES: [f64; 4] = [1e1, 1e2, 1e4, 1e8];
 /// Scaled values run on past [0, 1] by at most this much.
-pub const MOST_EXCESS: f32 = 4.0;
+pub const MOST_EXCESS: f32 = LINEAR_EXCESS + FAR_REACHES.len() as f32;
 
 /// A rising, piecewise-linear map from raw numbers to scaled ones.
 ///
@@ -141,7 +146,7 @@ impl Scale {
         };
         let span = Some(range.max(least_span)).filter(|&span| span > 0.0).unwrap_or(1.0);
         let top = (range / span) as f32;
-        let reach = f64::from(MOST_EXCESS) * span;
+        let reach = f64::from(LINEAR_EXCESS) * span;
         let beyond = |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
 
         let mut knots = Knots { raw: vec![low], scaled: vec![0.0] };
@@ -161,14 +166,20 @@ impl Scale {
         }
         knots.add(high, top);
         knots.soften();
-        knots.add(beyond(f64::from(high) + reach), top + MOST_EXCESS);
-        let floor = beyond(f64::from(low) - reach);
-        if floor < low {
-            knots.raw.insert(0, floor);
-            knots.scaled.insert(0, -MOST_EXCESS);
-        }
+        let extend = |knots: &mut Knots, reach: f64, excess: f32| {
+            knots.add(beyond(f64::from(high) + reach), top + excess);
+            let floor = beyond(f64::from(low) - reach);
+            if floor < knots.raw[0] {
+                knots.raw.insert(0, floor);
+                knots.scaled.insert(0, -excess);
+            }
+        };
+        extend(&mut knots, reach, LINEAR_EXCESS);
         if scaling == Scaling::Rank {
             knots.divide_wide_steps();
+        }
+        for (steps, times) in (1_u8..).zip(FAR_REACHES) {
+            extend(&mut knots, times * reach, LINEAR_EXCESS + f32::from(steps));
         }
         knots.try_into().expect("fitted knots rise")
     }
@@ -204,8 +215,8 @@ impl Scale {
     /// The scaled ends of the training values.
     pub fn trained_range(&self) -> [f32; 2] {
         let knots = self.0.ys();
-        let is_within = |knot: &&f32| **knot + MOST_EXCESS <= knots[knots.len() - 1];
-        [0.0, knots.iter().rfind(is_within).map_or(0.0, |top| top.max(0.0))]
+        let is_top = |knot: &&f32| **knot <= 1.0 && knots.contains(&(**knot + LINEAR_EXCESS));
+        [0.0, knots.iter().rfind(is_top).map_or(1.0, |top| top.max(0.0))]
     }
 
     /// The map itself, from raw to scaled.
@@ -260,7 +271,8 @@ mod tests {
 
     #[test]
     fn a_constant_column_shows_when_it_starts_to_move() {
-        assert_eq!(Scale::fit(Scaling::Rank, vec![0.0; 9]).apply(35.0), MOST_EXCESS);
+        let scale = Scale::fit(Scaling::Rank, vec![0.0; 9]);
+        assert_eq!([4.0, 40.0, 1e30].map(|raw| scale.apply(raw)), [4.0, 5.0, MOST_EXCESS]);
     }
 
     #[test]

@@ -12,7 +12,6 @@ use dbso_network::kernels::{
 use dbso_network::loader::Corruption;
 use dbso_sdae::Model;
 use dbso_sdae::rows::{Excerpt, jitter};
-use dbso_sdae::scorer::Scorer;
 
 const MOST_DRAWS: usize = 10;
 /// Draws stop once they cover this many rows, when a rate's standard error is under 0.04 points.
@@ -87,7 +86,7 @@ impl<'a> Bench<'a> {
     fn scores(&self, fault: Option<(Fault, f32)>, draw: u64) -> Vec<f32> {
         let (model, mut scores) = (self.model, vec![0.0; self.scaled.rows()]);
         scores.par_chunks_mut(BLOCK).enumerate().for_each_init(
-            || Scorer::of(self.set, model),
+            || model.scorer(self.set),
             |scorer, (block, scores)| {
                 let mut noise = Noise::new(0, "evaluation", &[draw, block as u64]);
                 let mut rows =
@@ -110,7 +109,7 @@ impl<'a> Bench<'a> {
                 for (score, row) in
                     scores.iter_mut().zip(scorer.corrupted(cells, &rows, &mut noise, &corruption))
                 {
-                    *score = model.parts(&row).score();
+                    *score = scorer.score(&row);
                 }
             },
         );

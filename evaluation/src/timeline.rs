@@ -1,17 +1,14 @@
 //! Rows in time order, cut into stretches that the highest-scoring row of each stands for.
 
 use dbso_data::{UNLABELLED, Values};
-use dbso_network::kernels::{InstructionSet, Noise};
-use dbso_network::loader::Corruption;
+use dbso_network::kernels::InstructionSet;
 use serde::Serialize;
 
 use crate::scored::Scored;
 use crate::spans::incident_spans;
 use dbso_sdae::Model;
 use dbso_sdae::evidence::Weights;
-use dbso_sdae::reasons::{Contribution, contributions};
 use dbso_sdae::rows::Excerpt;
-use dbso_sdae::scorer::Scorer;
 
 /// About one for each pixel.
 const MOST_STRETCHES: usize = 1000;
@@ -111,6 +108,13 @@ fn traces(set: InstructionSet, model: &Model, rows: &Scored, peaks: &[usize]) ->
     order.into_iter().take(MOST_COLUMNS).map(trace).collect()
 }
 
+/// One column's part in what the guard makes of a row.
+struct Contribution {
+    share: f32,
+    /// For a number of a series.
+    expected: Option<f32>,
+}
+
 /// Each column's contribution to each of the `peaks`.
 fn explain(
     set: InstructionSet,
@@ -118,18 +122,19 @@ fn explain(
     rows: &Scored,
     peaks: &[usize],
 ) -> Vec<Vec<Contribution>> {
-    let mut scorer = Scorer::of(set, model);
+    let mut scorer = model.scorer(set);
     let mut findings = Vec::new();
     for &peak in peaks {
         let mut excerpt = Excerpt::of(rows.cells, &[peak as u32], model.history());
         model.encoder().scale(&mut excerpt.cells);
-        scorer.visit(
-            &excerpt.cells,
-            &excerpt.rows,
-            &mut Noise::UNUSED.clone(),
-            &Corruption::default(),
-            |scorer, signals| findings.push(contributions(model, scorer, 0, signals[0].breach)),
-        );
+        let signals = scorer.clean(&excerpt.cells, &excerpt.rows);
+        let blame = scorer.blame(&signals[0], 0).unwrap_or_default();
+        let row = excerpt.cells.row(excerpt.rows[0] as usize);
+        let contribution = |(column, &share): (usize, &f32)| Contribution {
+            share,
+            expected: model.reading(&blame, row, column).map(|reading| reading.expected),
+        };
+        findings.push(blame.parts.iter().enumerate().map(contribution).collect());
     }
     findings
 }

@@ -30,6 +30,8 @@ pub struct Loader<'a> {
     pub cells: Vec<Strip>,
     pub inputs: Panel,
     pub target: Panel,
+    /// Inputs that are clipped below 1, each with its highest value.
+    pub ceilings: Vec<(usize, f32)>,
 }
 
 impl<'a> Loader<'a> {
@@ -42,6 +44,7 @@ impl<'a> Loader<'a> {
             cells: vec![Strip::ZERO; layout.fields().len()],
             inputs: Panel::new(units),
             target: Panel::new(if wanted == Target::None { 0 } else { layout.inputs() }),
+            ceilings: Vec::new(),
         }
     }
 
@@ -66,6 +69,9 @@ impl<'a> Loader<'a> {
             set.blank(&mut self.cells, chance, noise);
         }
         set.expand(&mut self.inputs, &self.cells, layout, View::Input);
+        for &(input, ceiling) in &self.ceilings {
+            self.inputs[input] = self.inputs[input].map(|value| value.min(ceiling));
+        }
         let mut noisy_target: &mut [Strip] = &mut [];
         if self.wanted == Target::AsSeen {
             set.expand(&mut self.target, &self.cells, layout, View::Target);

@@ -1,60 +1,16 @@
 //! Scores rows with a model, and says why.
 
-use dbso_data::Decoder;
+use dbso_data::{Decoder, Values};
 use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
 use dbso_network::loader::Corruption;
 use ndarray::{Array1, ArrayView2};
-use serde::{Deserialize, Serialize};
 
-use crate::Model;
-use crate::calibration::Parts;
-use crate::reasons::{ClassifierReasons, guard_reasons};
+use crate::assessment::{Assessment, Source};
+use crate::model::Model;
 use crate::rows::sort_by_likeness;
-use crate::scorer::Scorer;
-
-/// Which network raised an alert.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Source {
-    /// The row looks like attacks in the training data.
-    #[default]
-    Classifier,
-    /// The row looks unlike the normal rows in the training data.
-    Guard,
-}
-
-impl Source {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Classifier => "classifier",
-            Self::Guard => "guard",
-        }
-    }
-}
-
-/// What a model makes of one row. The row is an attack exactly when its score, after the model's
-/// [`Smoother`](crate::Smoother), is at least [`Model::threshold`]. The other fields give the
-/// reason, and mean something only then.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Assessment {
-    pub score: f32,
-    pub source: Source,
-    /// The columns that contributed most, strongest first, as indices into the encoder's columns.
-    /// Fewer than three may have contributed at all.
-    pub columns: [Option<u32>; 3],
-    /// The likely type, as an index into [`Model::attack_types`]; `None` if it is unknown.
-    pub attack_type: Option<u16>,
-    /// For each of `columns` that is a number, if the guard of a model with a history raised the
-    /// alert: what it read, and what the other readings led the guard to expect.
-    pub readings: [Option<Reading>; 3],
-}
-
-/// A sensor's value, in its own unit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
-    pub read: f32,
-    pub expected: f32,
-}
+use crate::score::Scorer;
+use crate::terms::Blame;
 
 /// A model at work, with its own scratch memory. Use one for each thread.
 ///
@@ -63,7 +19,6 @@ pub struct Reading {
 pub struct Detector<'a> {
     pub(crate) model: &'a Model,
     scorer: Scorer<'a>,
-    reasons: Option<ClassifierReasons<'a>>,
     pub(crate) decoder: Option<Decoder>,
 }
 
@@ -73,8 +28,7 @@ impl<'a> Detector<'a> {
     }
 
     pub fn on(set: InstructionSet, model: &'a Model) -> Self {
-        let reasons = ClassifierReasons::new(set, model);
-        Self { model, scorer: Scorer::of(set, model), reasons, decoder: None }
+        Self { model, scorer: model.scorer(set), decoder: None }
     }
 
     /// Starts a stream whose earlier rows were the raw cells in `past`, of which the last
@@ -98,34 +52,49 @@ impl<'a> Detector<'a> {
             sort_by_likeness(&mut order, cells, &model.layout);
         }
         for rows in order.chunks(ROWS) {
-            self.scorer.loader.load(
+            let signals = self.scorer.signals(
                 cells,
                 rows,
-                &Corruption::default(),
                 &mut Noise::UNUSED.clone(),
+                &Corruption::default(),
             );
-            let signals = self.scorer.score(rows.len());
-            let mut by_classifier = Vec::new();
+            let mut by_votes = Vec::new();
             for (lane, (&row, signals)) in rows.iter().zip(&signals).enumerate() {
-                let parts = model.parts(signals);
                 let assessment = &mut out[row as usize];
-                (assessment.score, assessment.source) = (parts.score(), self.source(parts));
+                assessment.score = self.scorer.score(signals);
                 // A window can raise an alert only if one of its rows reaches the threshold.
-                if assessment.score >= model.threshold() {
-                    match assessment.source {
-                        Source::Classifier => by_classifier.push((lane, row)),
-                        Source::Guard => {
-                            guard_reasons(model, &self.scorer, lane, signals.breach, assessment)
-                        }
-                    }
+                if assessment.score < model.threshold() {
+                    continue;
+                }
+                if self.scorer.votes_lead(signals, model.threshold()) {
+                    by_votes.push((lane, row));
+                } else if let Some(blame) = self.scorer.blame(signals, lane) {
+                    assessment.source = Source::Guard;
+                    self.give_reasons(blame, cells.row(row as usize), assessment);
                 }
             }
-            if let Some(reasons) = self.reasons.as_mut().filter(|_| !by_classifier.is_empty()) {
-                reasons.name_types(&self.scorer, &by_classifier, out);
+            if !by_votes.is_empty() {
+                self.scorer.terms[0].name_types(&by_votes, out);
             }
         }
-        if let Some(reasons) = &mut self.reasons {
-            reasons.name_columns(cells, out);
+        self.scorer.terms[0].name_columns(cells, out);
+        if !model.names_types() {
+            out.iter_mut().for_each(|row| row.attack_type = None);
+        }
+    }
+
+    /// Fills in the columns of an `alert` on a `row` that take most of the `blame`.
+    fn give_reasons(&self, mut blame: Blame, row: &[f32], alert: &mut Assessment) {
+        for place in 0..alert.columns.len() {
+            let first_highest =
+                |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
+            let (column, part) =
+                blame.parts.iter().copied().enumerate().fold((0, 0.0), first_highest);
+            if part > 0.0 {
+                blame.parts[column] = 0.0;
+                alert.columns[place] = Some(column as u32);
+                alert.readings[place] = self.model.reading(&blame, row, column);
+            }
         }
     }
 
@@ -154,15 +123,16 @@ impl<'a> Detector<'a> {
     /// If the matrix has another number of columns.
     pub fn scores(&mut self, rows: ArrayView2<f32>) -> Array1<f32> {
         assert_eq!(rows.ncols(), self.model.encoder().columns().len(), "the number of columns");
+        let (mut rows, missing) = (rows.to_owned(), self.model.encoder().missing_numbers());
+        for (mut cells, column) in
+            rows.columns_mut().into_iter().zip(self.model.encoder().columns())
+        {
+            if let Values::Number(_) = column.values {
+                cells.mapv_inplace(|cell| if missing.contains(&cell) { f32::NAN } else { cell });
+            }
+        }
         let mut assessments = Vec::new();
-        self.assess_raw(rows.to_owned().into(), &mut assessments);
+        self.assess_raw(rows.into(), &mut assessments);
         assessments.iter().map(|row| row.score).collect()
-    }
-
-    /// Known attacks are often novel too, and then the classifier has more to say.
-    fn source(&self, parts: Parts) -> Source {
-        let speaks = parts.classifier >= parts.guard.min(self.model.threshold());
-        let exists = self.model.networks.classifier.is_some();
-        if exists && speaks { Source::Classifier } else { Source::Guard }
     }
 }

@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Model;
+use crate::model::Model;
+use crate::score::WILD_SCORE;
 
 const ENOUGH: f32 = 5.0;
 /// The sum stops here, so that a strong incident outlasts a pause but ends 34 normal rows after it.
@@ -43,7 +44,10 @@ impl Weights {
         let decade = quantiles
             .threshold(budget / 10.0)
             .map_or(nominal, |score| nominal.max(score - threshold));
-        Self::new(budget, threshold, decade, quantiles.highest(), model.window())
+        let weights = Self::new(budget, threshold, decade, quantiles.highest(), model.window());
+        // Few calibration rows tell the tail poorly, but a row far beyond a limit is extreme in any case.
+        let wild = if model.networks.limits.is_some() { WILD_SCORE } else { f32::MAX };
+        Self { extreme: weights.extreme.min(wild), ..weights }
     }
 
     /// Scores rise by `decade` for a tenfold rarity, and that of no known normal row was above

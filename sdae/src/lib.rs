@@ -20,28 +20,31 @@
 //! A model with a window also needs its [`Smoother`]. [`live`] does all of this for whole files and
 //! streams, as `dbso detect` does.
 
+mod assessment;
 pub mod calibration;
-mod classification;
 mod detector;
 pub mod evidence;
-pub mod guard;
-pub mod limits;
+mod graph;
 pub mod live;
 pub mod model;
 pub mod model_file;
 pub mod networks;
+pub mod observation;
 mod onnx;
-pub mod reasons;
+mod recalibration;
 pub mod rows;
-pub mod scorer;
+pub mod score;
 mod smoother;
 mod tables;
+pub mod terms;
 #[cfg(test)]
 mod testing;
 
+pub use assessment::{Assessment, Reading, Source};
 pub use calibration::BudgetError;
 pub use dbso_network::kernels::{InstructionSet, InstructionSetError, instruction_set};
-pub use detector::{Assessment, Detector, Reading, Source};
-pub use model::{CalibrationError, Model};
+pub use detector::Detector;
+pub use model::Model;
 pub use model_file::{FORMAT_VERSION, ModelError};
+pub use recalibration::CalibrationError;
 pub use smoother::Smoother;

@@ -1,19 +1,19 @@
 //! A trained detector: its encoder, its networks and its thresholds.
 
 use dbso_common::Individual;
-use dbso_common::settings::{MOST_WINDOW, SettingsError, within};
-use dbso_data::{Encoder, LabelledRows, UNLABELLED};
+use dbso_data::{Encoder, Values};
 use dbso_network::Layout;
-use dbso_network::kernels::{InstructionSetError, instruction_set};
+use dbso_network::kernels::InstructionSet;
 use dbso_network::layer::Layer;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use crate::calibration::{BudgetError, Calibration, Parts, Thresholds};
-use crate::limits::Limits;
+use crate::assessment::Reading;
+use crate::calibration::{BudgetError, Thresholds};
 use crate::networks::Networks;
-use crate::scorer::{Scorer, Signals};
+use crate::score::Scorer;
 use crate::smoother::Smoother;
+use crate::terms::Blame;
 
 /// All of a model but its networks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,21 +24,6 @@ pub struct Description {
     pub thresholds: Thresholds,
 }
 
-/// Why a model cannot be calibrated on some rows.
-#[derive(Debug, thiserror::Error)]
-pub enum CalibrationError {
-    #[error("there are no normal rows to calibrate on")]
-    NoNormalRows,
-    #[error("this model has no false-alarm budget of its own: give one with --false-alarms")]
-    NoBudget,
-    #[error(transparent)]
-    Budget(#[from] BudgetError),
-    #[error(transparent)]
-    Window(#[from] SettingsError),
-    #[error(transparent)]
-    InstructionSet(#[from] InstructionSetError),
-}
-
 /// A trained detector. [`Detector`](crate::Detector) puts it to work.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -46,16 +31,13 @@ pub struct Model {
     pub networks: Networks,
     pub layout: Layout,
     threshold: f32,
-    pub noise_bounds: [f32; 2],
 }
 
 impl Model {
     pub fn new(description: Description, networks: Networks) -> Result<Self, BudgetError> {
         let layout = description.encoder.layout();
         let threshold = description.thresholds.threshold()?;
-        let gauged = networks.guard.as_ref().map_or(0, |guard| guard.gauge.size(layout.inputs()));
-        let noise_bounds = description.thresholds.noise_bounds(gauged);
-        Ok(Self { description, networks, layout, threshold, noise_bounds })
+        Ok(Self { description, networks, layout, threshold })
     }
 
     pub fn encoder(&self) -> &Encoder {
@@ -131,52 +113,28 @@ impl Model {
         Ok(())
     }
 
-    /// The same networks with thresholds from other traffic: the rows that are labelled normal, or
-    /// all if none has a label. The budget and the window stay unless they are given.
-    pub fn calibrate(
-        self,
-        rows: LabelledRows,
-        false_alarms: Option<f64>,
-        window: Option<usize>,
-    ) -> Result<Self, CalibrationError> {
-        let budget = false_alarms.or(self.false_alarms()).ok_or(CalibrationError::NoBudget)?;
-        let window = window.unwrap_or(self.window());
-        within("--window", window, 1..=MOST_WINDOW)?;
-        let LabelledRows { mut cells, classes, .. } = rows;
-        let unlabelled = classes.iter().all(|&class| class == UNLABELLED);
-        let normal: Vec<_> = (0..classes.len() as u32)
-            .filter(|&row| unlabelled || classes[row as usize] == 0)
-            .collect();
-        if normal.is_empty() {
-            return Err(CalibrationError::NoNormalRows);
-        }
-        self.encoder().scale(&mut cells);
-        let mut scorer = Scorer::new(instruction_set()?, &self.networks, &self.layout);
-        let Thresholds { merger, limits, .. } = &self.description.thresholds;
-        let calibration = Calibration {
-            encoder: self.encoder(),
-            cells: &cells,
-            normal: &normal,
-            window,
-            false_alarms: Some(budget),
-            classifier_share: merger.as_ref().map_or(1.0, |merger| merger.classifier_share),
-            follows_training: false,
-            lost_columns: true,
-        };
-        let with_ranges = self.networks.classifier.is_none();
-        let limits = limits
-            .as_ref()
-            .map(|_| Limits::fit(self.encoder(), &cells, &normal, with_ranges, self.history()));
-        let thresholds = Thresholds { limits, ..calibration.run(&mut scorer) };
-        Ok(Self::new(Description { thresholds, ..self.description }, self.networks)?)
+    /// The score at work on one stream.
+    pub fn scorer(&self, set: InstructionSet) -> Scorer<'_> {
+        let score = self.description.thresholds.score.as_ref();
+        Scorer::new(set, &self.networks, self.encoder(), &self.layout, score)
     }
 
-    pub fn parts(&self, row: &Signals) -> Parts {
-        self.description.thresholds.parts(row, self.noise_bounds)
+    /// Whether the classes of its networks are its attack types.
+    pub(crate) fn names_types(&self) -> bool {
+        let head = self.networks.classifier.as_ref().and_then(|net| net.layers.last());
+        head.is_some_and(|head| head.outputs() == self.attack_types().len() + 1)
     }
 
-    /// The smoothed scores of consecutive rows, each taken from its parts by `pick`.
-    pub fn scores(&self, rows: &[Signals], pick: fn(Parts) -> f32) -> Vec<f32> {
-        self.smoother().all(rows.iter().map(|row| pick(self.parts(row))))
+    /// What one `column` of a scaled `row` read, if the `blame` expected a value there.
+    pub fn reading(&self, blame: &Blame, row: &[f32], column: usize) -> Option<Reading> {
+        let Values::Number(scale) = &self.encoder().columns()[column].values else { return None };
+        let (read, expected) = (row[column], *blame.expected.get(column)?);
+        // A linear relation knows no bounds, such as that a flow is never negative.
+        let [low, high] = scale.trained_range();
+        let raw = |scaled| scale.invert(scaled) as f32;
+        (!expected.is_nan()).then(|| Reading {
+            read: raw(read),
+            expected: raw(expected.clamp(low.min(read), high.max(read))),
+        })
     }
 }

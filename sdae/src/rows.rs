@@ -4,6 +4,7 @@ use dbso_data::scale::rounded;
 use dbso_data::{Encoder, Values};
 use dbso_network::kernels::{InstructionSet, Noise, ROWS};
 use dbso_network::{Cells, FieldKind, Layout};
+use ndarray::ArrayView1;
 
 /// A series is sampled in stretches this long, so that few rows are read only as another's past.
 const STRETCH: usize = 256;
@@ -26,6 +27,30 @@ pub fn runs(rows: &[u32]) -> impl Iterator<Item = &[u32]> {
     rows.chunk_by(|&row, &next| row + 1 == next)
 }
 
+/// The rows of one panel.
+pub struct PanelRows {
+    pub rows: Vec<u32>,
+    /// It starts a stream.
+    pub is_first: bool,
+    /// Its rows are only the past of those that follow.
+    pub is_past: bool,
+}
+
+/// `rows` a panel at a time, with the `history` before each run of consecutive ones.
+pub fn panels(rows: &[u32], history: usize) -> impl Iterator<Item = PanelRows> {
+    let streams = rows.chunk_by(move |&row, &next| history == 0 || row + 1 == next);
+    streams.flat_map(move |run| {
+        let past = Vec::from_iter(run[0].saturating_sub(history as u32)..run[0]);
+        let past = Vec::from_iter(past.chunks(ROWS).map(|rows| (rows.to_vec(), true)));
+        let all = past.into_iter().chain(run.chunks(ROWS).map(|rows| (rows.to_vec(), false)));
+        all.enumerate().map(|(index, (rows, is_past))| PanelRows {
+            rows,
+            is_first: index == 0,
+            is_past,
+        })
+    })
+}
+
 /// Brings together the `rows` that have the same categories and the same zeros. Products skip the
 /// inputs that are zero throughout a panel, and in a panel of like rows most are.
 pub fn sort_by_likeness(rows: &mut [u32], cells: &Cells, layout: &Layout) {
@@ -40,6 +65,19 @@ pub fn sort_by_likeness(rows: &mut [u32], cells: &Cells, layout: &Layout) {
         let add_zero = |key: u64, &cell: &f32| key << 1 | u64::from(cell == 0.0);
         (categories.iter().fold(0, add_category), row.iter().take(64).fold(0, add_zero))
     });
+}
+
+/// The share of the variance of `values` that lies between the means of their fifths, beyond the
+/// tenth that a sensor shows which comes and goes within them.
+pub fn wandering(values: &[f64]) -> f64 {
+    let mean = |values: &[f64]| ArrayView1::from(values).mean().unwrap_or(0.0);
+    let fifths = Vec::from_iter(values.chunks(values.len().div_ceil(5).max(1)).map(mean));
+    (variance(&fifths) / variance(values).max(f64::MIN_POSITIVE) - 0.1).max(0.0)
+}
+
+fn variance(values: &[f64]) -> f64 {
+    let values = ArrayView1::from(values);
+    values.mean().and_then(|mean| (&values - mean).pow2().mean()).unwrap_or(0.0)
 }
 
 /// A copy of some rows, each with its past.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Assessment;
+use crate::assessment::Assessment;
 
 /// Scores are summed as whole multiples of the inverse of this, so the sum never drifts.
 const UNITS: f64 = (1 << 24) as f64;

@@ -1,9 +1,9 @@
-//! The false-alarm budget is a promise. Each bound here is the budget plus sampling error.
+//! The false-alarm budget is a promise. Each bound here is the budget give or take sampling error.
 
 use dbso_common::random::stream;
 use rand::RngExt;
 
-use super::{TEST, TRAIN, alerts, budget_bound, demo, json, number, share};
+use super::{TEST, TRAIN, alerts, budget_bound, budget_bounds, demo, json, number, share};
 use crate::support::Folder;
 
 const QUICK: &str = "--individual 1,32,0.1 --set training.members=1";
@@ -12,16 +12,23 @@ fn calibration_rows(folder: &Folder) -> usize {
     dbso_sdae::Model::load(folder.path("m")).unwrap().calibration_rows() as usize
 }
 
-/// Asserts the budget under each fault that `evaluate` tries, but for the heavier jitter.
+/// Asserts the default budget and a moved one under each fault that `evaluate` tries. Jitter is no
+/// state of a row, so only the lighter one is held to the budget, and only from above.
 fn assert_budget_under_faults(folder: &Folder, file: &str, jitter: bool) {
-    let figures = json(folder, &format!("evaluate m {file}"));
-    let counts = &figures["confusion"];
-    let normal = number(&counts["false_positives"]) + number(&counts["true_negatives"]);
-    let bound = budget_bound(calibration_rows(folder), normal as usize);
-    assert!(number(&figures["false_alarm_rate"]) < bound, "{figures}");
-    for row in figures["faults"].as_array().unwrap() {
-        let is_promised = row["fault"] != "jitter" || jitter && row["level"] == 0.01;
-        assert!(!is_promised || number(&row["false_alarm_rate"]) < bound, "{row} exceeds {bound}");
+    for budget in [0.03, 0.1] {
+        let figures = json(folder, &format!("evaluate m {file} --false-alarms {budget}"));
+        let counts = &figures["confusion"];
+        let normal = number(&counts["false_positives"]) + number(&counts["true_negatives"]);
+        let bounds = budget_bounds(budget, calibration_rows(folder), normal as usize);
+        assert!(bounds.contains(&number(&figures["false_alarm_rate"])), "{figures}");
+        for row in figures["faults"].as_array().unwrap() {
+            let rate = number(&row["false_alarm_rate"]);
+            let holds = match row["fault"] == "jitter" {
+                true => !jitter || row["level"] != 0.01 || rate < bounds.end,
+                false => bounds.contains(&rate),
+            };
+            assert!(holds, "{row} is outside {bounds:?}");
+        }
     }
 }
 
@@ -60,11 +67,10 @@ fn it_holds_under_noise_blanks_and_jitter_and_with_any_one_column_lost() {
 }
 
 /// Rows of `width` numbers that follow three hidden ones. Every fifth is an attack.
-/// With a share of `heartbeats` they are flows, and also have a service.
+/// A share of the others are `heartbeats`, which are all the same.
 fn numbers(width: usize, rows: usize, seed: u64, heartbeats: f64) -> String {
     let mut random = stream(seed, "numbers", &[]);
-    let mut text = String::from_iter((0..width).map(|column| format!("x{column},")))
-        + if heartbeats > 0.0 { "service,label\n" } else { "label\n" };
+    let mut text = String::from_iter((0..width).map(|column| format!("x{column},"))) + "label\n";
     for row in 0..rows {
         let is_heartbeat = row % 5 > 0 && random.random_bool(heartbeats);
         let hidden: [f64; 3] = random.random();
@@ -72,9 +78,6 @@ fn numbers(width: usize, rows: usize, seed: u64, heartbeats: f64) -> String {
             let shift = if row % 5 == 0 && column % 4 == 0 { 0.7 } else { 0.0 };
             let value = hidden[column % 3] + 0.2 * random.random::<f64>() + shift;
             text += &format!("{:.4},", if is_heartbeat { column as f64 - 2.0 } else { value });
-        }
-        if heartbeats > 0.0 {
-            text += &format!("s{},", if is_heartbeat { 0 } else { random.random_range(0..8) });
         }
         text += if row % 5 == 0 { "attack\n" } else { "normal\n" };
     }
@@ -113,11 +116,8 @@ fn it_holds_beside_one_frequent_row_and_attacks_are_still_caught() {
                     .map(|(_, &alert)| alert),
             )
         });
-        assert!(
-            share(&normal) < budget_bound(calibration_rows(&folder), 4000),
-            "{} on seed {seed}",
-            share(&normal)
-        );
+        let bounds = budget_bounds(0.03, calibration_rows(&folder), 4000);
+        assert!(bounds.contains(&share(&normal)), "{} on seed {seed}", share(&normal));
         assert!(share(&attacks) > 0.99, "{} on seed {seed}", share(&attacks));
     }
 }

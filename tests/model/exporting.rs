@@ -4,6 +4,9 @@
 use std::fs;
 use std::process::Command;
 
+use dbso_common::random::stream;
+use rand::RngExt;
+
 use super::{TEST, TRAIN, demo, plant};
 use crate::support::{Folder, public_file};
 
@@ -68,6 +71,45 @@ fn onnxruntime_agrees_on_letter_case_lists_and_nulls() {
     let rows: String = (0..56).map(later).collect();
     folder.write("later.csv", format!("bytes,history,lifetimes\n{rows}"));
     assert_runtimes_agree(&folder, "later.csv");
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime"]
+fn onnxruntime_agrees_on_noisy_numbers_with_a_code_for_missing() {
+    let folder = Folder::new();
+    let table = |rows: std::ops::Range<u64>, most_noise: f64| {
+        let line = |row: u64| {
+            let mut random = stream(0, "noisy numbers", &[row]);
+            let (level, noise) = (random.random::<f64>(), most_noise * random.random::<f64>());
+            let cell = |column: u64| match random.random_range(-1.0..1.0) {
+                _ if (row + column).is_multiple_of(41) => "-999,".to_owned(),
+                off => format!("{:.3},", level + f64::from(row % 4 + column == 0) + noise * off),
+            };
+            String::from_iter((0..12).map(cell))
+                + if row.is_multiple_of(4) { "attack\n" } else { "normal\n" }
+        };
+        "a,b,c,d,e,f,g,h,i,j,k,l,label\n".to_owned() + &String::from_iter(rows.map(line))
+    };
+    folder.write("train.csv", table(0..4000, 0.05));
+    folder.write("noisy.csv", table(4000..5000, 0.6));
+    let options = "--set data.missing=[-999] --individual 1,16,0.1 --set training.refit=0";
+    folder.run(&format!("train --train train.csv {options} --out m")).succeeded();
+    assert_runtimes_agree(&folder, "noisy.csv");
+}
+
+#[test]
+#[ignore = "needs Python with onnxruntime"]
+fn onnxruntime_agrees_on_released_models() {
+    let (folder, fixtures) =
+        (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/sdae/tests/fixtures"));
+    for (model, rows) in [
+        ("format-1/model", "format-1/rows"),
+        ("format-2/flows", "format-1/rows"),
+        ("format-2/plant", "format-2/plant-rows"),
+    ] {
+        fs::copy(format!("{fixtures}/{model}.safetensors"), folder.path("m")).unwrap();
+        assert_runtimes_agree(&folder, &format!("{fixtures}/{rows}.csv"));
+    }
 }
 
 #[test]

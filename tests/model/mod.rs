@@ -8,6 +8,9 @@ mod public_data;
 mod series;
 mod training;
 mod trials;
+mod verdicts;
+
+use std::ops::Range;
 
 use serde_json::Value;
 
@@ -42,10 +45,16 @@ fn alerts(folder: &Folder, arguments: &str) -> Vec<bool> {
     records.iter().map(|record| record["verdict"] == "attack").collect()
 }
 
-/// The default budget of 3%, plus three standard errors of a rate that is set on `calibration`
-/// independent rows and measured on `tested` ones.
+/// A `budget`, give or take three standard errors of a rate that is set on `calibration` independent
+/// rows and measured on `tested` ones.
+fn budget_bounds(budget: f64, calibration: usize, tested: usize) -> Range<f64> {
+    let error = (budget * (1.0 - budget) * (1.0 / calibration as f64 + 1.0 / tested as f64)).sqrt();
+    budget - 3.0 * error..budget + 3.0 * error
+}
+
+/// The upper of those for the default budget.
 fn budget_bound(calibration: usize, tested: usize) -> f64 {
-    0.03 + 3.0 * (0.03 * 0.97 * (1.0 / calibration as f64 + 1.0 / tested as f64)).sqrt()
+    budget_bounds(0.03, calibration, tested).end
 }
 
 fn share(alerts: &[bool]) -> f64 {

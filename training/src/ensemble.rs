@@ -11,8 +11,7 @@ use crate::fitness::detection_at_budgets;
 use crate::trainer::Trainer;
 use crate::trial::TrialRun;
 use dbso_sdae::model_file::{EnsembleShape, Stored, Tensors};
-use dbso_sdae::networks::Ensemble;
-use dbso_sdae::scorer::Scorer;
+use dbso_sdae::terms::votes::ensemble::Ensemble;
 use dbso_sdae::{Model, ModelError};
 
 /// A trial's log-odds for each validation row. There are none if its model has no members.
@@ -59,8 +58,9 @@ pub fn validate(
     let trial = TrialRun::new(data, settings, individual, cancel);
     let model = trial.model()?;
     let rows = if model.networks.ensemble.is_some() { &data.split.validation[..] } else { &[] };
-    let signals = Scorer::of(trial.set, &model).clean(&data.cells, rows);
-    Ok((trial.scores(&model), Predictions(signals.iter().map(|row| row.clean.odds).collect())))
+    let signals = model.scorer(trial.set).clean(&data.cells, rows);
+    // The ensemble is the first term.
+    Ok((trial.scores(&model), Predictions(signals.iter().map(|row| row.values[0]).collect())))
 }
 
 /// Chooses `count` members among the `candidates`, by their indices. Each is the one that helps

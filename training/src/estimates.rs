@@ -91,8 +91,8 @@ impl Estimate<'_> {
             return self.trial_work();
         }
         let (rows, training) = self.trial.refit();
-        // A plant's guard is trained a second time, with the latest rows.
-        let times = if self.trial.unchecked_trainer().is_plant() { 2.0 } else { 1.0 };
+        // A plant's guard is fitted again for each fold.
+        let times = if self.trial.unchecked_trainer().is_plant() { 3.0 } else { 1.0 };
         times * self.rest(rows.len(), &training)
     }
 
@@ -119,7 +119,7 @@ impl Estimate<'_> {
         }
         if training.guard {
             let rows = normal.min(*DENSITY_ROWS.end() as f64);
-            work += MIXTURE * training.mixtures as f64 * rows * self.pass(1);
+            work += MIXTURE * training.mixtures() as f64 * rows * self.pass(1);
         }
         work
     }

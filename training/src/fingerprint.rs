@@ -15,7 +15,7 @@ use crate::TrainError;
 use crate::trial::TrialRun;
 
 /// Rises whenever a trial's result changes for the same data, settings and seed.
-pub const ARITHMETIC_VERSION: u32 = 4;
+pub const ARITHMETIC_VERSION: u32 = 5;
 
 const ROWS: u32 = 512;
 

@@ -9,8 +9,9 @@ use dbso_network::loader::Corruption;
 use crate::sensor_faults::with_faults;
 use dbso_evaluation::{AlertCounts, Count};
 use dbso_sdae::Model;
-use dbso_sdae::calibration::{Parts, Quantiles};
-use dbso_sdae::scorer::{Scorer, Signals};
+use dbso_sdae::calibration::Quantiles;
+use dbso_sdae::score::Signals;
+use dbso_sdae::terms::density::DensityTerm;
 
 /// Attack types with fewer validation rows are pooled.
 const LEAST_TYPE_ROWS: u64 = 20;
@@ -38,7 +39,12 @@ pub fn score(
     settings: &TrialSettings,
 ) -> Scores {
     let (validation, fitness) = (&data.split.validation, &settings.fitness);
-    let mut scorer = Scorer::new(set, &model.networks, &model.layout);
+    let (mut scorer, judge) = (model.scorer(set), model.scorer(set));
+    let density = scorer.names().iter().position(|&name| name == DensityTerm::NAME);
+    let scores = |rows: &[Signals]| model.smoother().all(rows.iter().map(|row| judge.score(row)));
+    let novelties = |rows: &[Signals]| {
+        model.smoother().all(rows.iter().map(|row| density.map_or(0.0, |term| row.values[term])))
+    };
     let mut signals = |cells, rows: &[u32], variance: f64| {
         let corruption =
             Corruption { deviation: Some(Strip([variance.sqrt() as f32; ROWS])), blank: None };
@@ -51,27 +57,20 @@ pub fn score(
         let budgets = budgets(settings, &[&BUDGET_SHARES, loose].concat());
         let passed = 1.0 - budgets.iter().sum::<f64>() / budgets.len() as f64;
         let (faulty, classes) = with_faults(&data.cells, model, validation, settings.seed);
-        // The guard's own signal keeps its order under noise, where the score would level off.
-        let smoothed =
-            |rows: Vec<Signals>| model.smoother().all(rows.iter().map(|row| row.clean.novelty));
         let both =
             signals(&faulty.cells, &faulty.rows, SENSOR_NOISE_SHARE * fitness.noise_variance);
         let [clean, noisy] = both
-            .map(|rows| 0.5 * passed + 0.5 * mean_detection(&classes, &smoothed(rows), &budgets));
+            .map(|rows| 0.5 * passed + 0.5 * mean_detection(&classes, &novelties(&rows), &budgets));
         return Scores::new(clean, noisy, fitness.alpha);
     }
 
     let classes = Vec::from_iter(validation.iter().map(|&row| data.classes[row as usize]));
     let [clean, noisy] = signals(&data.cells, validation, fitness.noise_variance);
     let accuracy = |rows: &[Signals]| {
-        AlertCounts::of(&classes, &model.scores(rows, Parts::score), model.threshold())
-            .confusion()
-            .rates()
-            .accuracy
+        AlertCounts::of(&classes, &scores(rows), model.threshold()).confusion().rates().accuracy
     };
     let ac_clean = if fitness.weighted {
-        let [whole, guard] =
-            [Parts::score, |parts: Parts| parts.guard].map(|pick| model.scores(&clean, pick));
+        let (whole, guard) = (scores(&clean), novelties(&clean));
         let detection = |classes, scores| detection_at_budgets(classes, scores, settings);
         let is_attack = Vec::from_iter(classes.iter().map(|&class| class.min(1)));
         ROWS_WEIGHT * detection(&is_attack, &whole)

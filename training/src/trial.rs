@@ -12,8 +12,7 @@ use dbso_network::kernels::{InstructionSet, instruction_set};
 use crate::fitness;
 use crate::trainer::{Threads, TrainError, Trainer};
 use dbso_sdae::Model;
-use dbso_sdae::calibration::Thresholds;
-use dbso_sdae::networks::{Ensemble, Networks};
+use dbso_sdae::terms::votes::ensemble::Ensemble;
 
 /// The final training grows with the rows up to this many, and then only to keep a trial's epochs.
 const MOST_REFIT_ROWS: usize = 180_000;
@@ -125,26 +124,19 @@ impl<'a> TrialRun<'a> {
     }
 
     fn outcome(&self) -> Result<Outcome, TrainError> {
-        Ok(Outcome::Finished(self.scores(&self.trial_model(false)?)))
+        Ok(Outcome::Finished(self.scores(&self.model()?)))
     }
 
     /// The trial's own detector.
     pub fn model(&self) -> Result<Model, TrainError> {
-        self.trial_model(self.settings.training.refit == 0.0)
+        let trainer = self.trainer()?;
+        let rows = &self.data.split.train;
+        let ensemble = || ensemble(trainer, rows, trainer.settings.members.min(1));
+        trainer.held_out_model(rows, ensemble, self.settings.training.refit == 0.0)
     }
 
     pub fn scores(&self, model: &Model) -> Scores {
         fitness::score(self.set, model, self.data, self.settings)
-    }
-
-    fn trial_model(&self, is_final: bool) -> Result<Model, TrainError> {
-        let trainer = self.trainer()?;
-        let rows = &self.data.split.train;
-        let ensemble = || ensemble(trainer, rows, trainer.settings.members.min(1));
-        let networks = networks(trainer, rows, ensemble)?;
-        let limits = if is_final { trainer.limits() } else { None };
-        let thresholds = Thresholds { limits, ..trainer.thresholds(&networks, is_final) };
-        trainer.model(networks, thresholds)
     }
 
     /// The rows that the final model learns from, and its settings.
@@ -187,24 +179,12 @@ impl<'a> TrialRun<'a> {
             Some(given) => Ok(Some(given).filter(|given| !given.members.is_empty())),
             None => ensemble(trainer, rows, settings.members),
         };
-        let mut networks = networks(trainer, rows, ensemble)?;
-        let thresholds =
-            Thresholds { limits: trainer.limits(), ..trainer.thresholds(&networks, true) };
         if trainer.is_plant() {
-            // The latest rows tell most about what comes next. Learning them too only lowers the
-            // scores of normal rows, so the thresholds from before stay on the safe side.
-            let trusted = [rows, &self.data.split.calibration]
-                .map(|rows| trainer.trusted(&networks, rows))
-                .concat();
-            let left_out = rows.len() + self.data.split.calibration.len() - trusted.len();
-            if left_out > 0 {
-                tracing::info!(
-                    "{left_out} rows are in or just after lasting upsets, and are not learnt as normal"
-                );
-            }
-            networks.guard = trainer.guard(&trusted)?;
+            let mut all = [&rows[..], &self.data.split.calibration].concat();
+            all.sort_unstable();
+            return trainer.plant_model(&all);
         }
-        trainer.model(networks, thresholds)
+        trainer.held_out_model(rows, ensemble, true)
     }
 
     pub fn trainer(&self) -> Result<Trainer<'_>, TrainError> {
@@ -228,20 +208,4 @@ fn ensemble(trainer: Trainer, rows: &[u32], count: usize) -> Result<Option<Ensem
         trainer.threads.map(count, |index| trainer.member(&positions, rows, index, &|_| ()));
     let members = members.into_iter().collect::<Result<_, _>>()?;
     Ok(Some(Ensemble { positions, members }))
-}
-
-/// The `ensemble` with the other networks, which learn from `rows`.
-fn networks(
-    trainer: Trainer,
-    rows: &[u32],
-    ensemble: impl FnOnce() -> Result<Option<Ensemble>, TrainError> + Send,
-) -> Result<Networks, TrainError> {
-    let classifier = || trainer.has_attacks().then(|| trainer.classifier(rows)).transpose();
-    let others = || trainer.threads.join(|| trainer.guard(rows), classifier);
-    let (ensemble, (guard, classifier)) = trainer.threads.join(ensemble, others);
-    let networks = Networks { ensemble: ensemble?, guard: guard?, classifier: classifier? };
-    match networks.fits(trainer.layout) {
-        true => Ok(networks),
-        false => Err(TrainError::Failed("the members do not fit the other networks".to_owned())),
-    }
 }

@@ -7,6 +7,10 @@ use super::{
     USUAL_HISTORY,
 };
 
+/// The mixtures of a guard that has neither classifiers nor a forecast beside it. One loose component
+/// then hides a whole attack type, which further mixtures make less likely.
+const LONE_MIXTURES: usize = 4;
+
 /// The settings in force for one table. They can be read, but no longer changed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resolved(Settings);
@@ -39,7 +43,10 @@ impl Settings {
             let helps = kind == SplitKind::Time && self.training.guard && is_series();
             if helps { USUAL_HISTORY } else { 0 }
         });
-        let training = TrainingSettings { history: Some(history), ..self.training.clone() };
+        let is_alone = !has_attacks && history == 0;
+        let mixtures = self.training.mixtures.or(is_alone.then_some(LONE_MIXTURES));
+        let training =
+            TrainingSettings { history: Some(history), mixtures, ..self.training.clone() };
         let mut search = self.search.clone();
         search.fit_space(has_attacks, self.training.history.is_none() && history > 0);
         (kind, Self { data, training, search, ..self.clone() })

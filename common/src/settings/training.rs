@@ -8,6 +8,7 @@ const PRETRAIN_EPOCHS: usize = 5;
 const FINETUNE_EPOCHS: usize = 10;
 const GUARD_EPOCHS: usize = 10;
 const MEMBER_EPOCHS: usize = 10;
+const MIXTURES: usize = 2;
 /// The rows before each row that a detector looks at, where the past predicts the present.
 pub const USUAL_HISTORY: usize = 36;
 pub const MOST_HISTORY: usize = 1000;
@@ -61,12 +62,13 @@ pub struct TrainingSettings {
     /// Each row is judged with this many before it; by default 36 where they predict it, else 0.
     #[serde(default)]
     pub history: Option<usize>,
-    /// The guard's share of the budget on clean rows.
+    /// The prior weight of the guard, against the rest for the classifiers.
     #[serde(default)]
     pub guard_share: f64,
-    /// The mixtures of factor analysers whose distances the guard averages.
+    /// The mixtures of factor analysers whose distances the guard averages; by default 2, and 4 where
+    /// they are the whole detector.
     #[serde(default)]
-    pub mixtures: usize,
+    pub mixtures: Option<usize>,
     /// The networks that classify clean rows in the final model. A trial has one, if any.
     #[serde(default)]
     pub members: usize,
@@ -112,7 +114,7 @@ impl TrainingSettings {
             window: 1,
             history: None,
             guard_share: 0.5,
-            mixtures: 2,
+            mixtures: None,
             members: 0,
             bins: 48,
             member_rate: 0.01,
@@ -145,6 +147,7 @@ impl TrainingSettings {
         self.finetune_epochs.get_or_insert(FINETUNE_EPOCHS * scale);
         self.guard_epochs.get_or_insert(GUARD_EPOCHS * scale);
         self.member_epochs.get_or_insert(MEMBER_EPOCHS * scale);
+        self.mixtures.get_or_insert(MIXTURES);
     }
 
     pub fn pretrain_epochs(&self) -> usize {
@@ -163,6 +166,10 @@ impl TrainingSettings {
         self.member_epochs.unwrap_or(MEMBER_EPOCHS)
     }
 
+    pub fn mixtures(&self) -> usize {
+        self.mixtures.unwrap_or(MIXTURES)
+    }
+
     pub fn history(&self) -> usize {
         self.history.unwrap_or(0)
     }
@@ -174,7 +181,7 @@ impl TrainingSettings {
             return Err(SettingsError(advice.to_owned()));
         }
         within("training.guard_share", self.guard_share, 0.01..=0.99)?;
-        within("training.mixtures", self.mixtures, 1..=64)?;
+        within("training.mixtures", self.mixtures(), 1..=64)?;
         within("training.members", self.members, 0..=64)?;
         within("training.bins", self.bins, 1..=128)?;
         within("training.member_rate", self.member_rate, 1e-6..=1.0)?;

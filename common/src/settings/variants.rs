@@ -61,7 +61,7 @@ impl TrialSettings {
         pilot.training.finetune_epochs = shortened(self.training.finetune_epochs());
         pilot.training.guard_epochs = shortened(self.training.guard_epochs());
         pilot.training.member_epochs = shortened(self.training.member_epochs());
-        pilot.training.mixtures = self.training.mixtures.min(PILOT_MIXTURES);
+        pilot.training.mixtures = Some(self.training.mixtures().min(PILOT_MIXTURES));
         pilot
     }
 

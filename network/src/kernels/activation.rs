@@ -135,6 +135,15 @@ impl InstructionSet {
         })
     }
 
+    /// The exponential of values up to 80. It is level below −80.
+    pub fn exp(self, values: &mut Strip) {
+        dispatch!(self, |simd| {
+            for v in 0..VECTORS {
+                values.set(v, exp(values.get(simd, v).max(-80.0)));
+            }
+        })
+    }
+
     /// Turns logits into the derivative of the cross-entropy for each row's `class`.
     pub fn softmax_delta(self, logits: &mut [Strip], class: &Strip, weight: &Strip) {
         dispatch!(self, |simd| {

@@ -60,22 +60,4 @@ impl InstructionSet {
             self.find_live(out);
         }
     }
-
-    /// The share of each row's cells that are blank, leaving out columns where that is usual.
-    pub fn blank_share(self, cells: &[Strip], layout: &Layout) -> Strip {
-        let share = 1.0 / cells.len() as f32;
-        dispatch!(self, |simd| {
-            let mut out = Strip::ZERO;
-            for v in 0..VECTORS {
-                let mut count = f32x16::splat(simd, 0.0);
-                for ((field, _), cell) in layout.fields().iter().zip(cells) {
-                    if !field.unset_input {
-                        count = cell.get(simd, v).is_nan().select(count + 1.0, count);
-                    }
-                }
-                out.set(v, count * share);
-            }
-            out
-        })
-    }
 }

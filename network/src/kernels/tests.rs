@@ -289,7 +289,6 @@ fn cells_expand_to_clipped_numbers_one_hot_categories_and_flags() {
             ["1.5 0 0 0 1", "NaN 1 0 0 0", "-0.5 0 NaN NaN NaN"]
         );
         assert_eq!(inputs.live, [0, 1, 4, 5, 6]);
-        assert_eq!(set.blank_share(&columns, &layout).0[..3], [0.0, 0.0, 0.5]);
     });
 }
 

@@ -20,6 +20,19 @@ const GROWTH: f32 = 0.15;
 /// alone, and their clusters would be too small to keep.
 const FAR: f32 = 100.0;
 
+/// The mean and the rows of at most `count` clusters of `cells`, each of at least `least` distinct
+/// rows if there are that many.
+pub fn cluster_means(
+    set: InstructionSet,
+    cells: &Cells,
+    count: usize,
+    least: usize,
+    random: &mut Stream,
+) -> Vec<(Array1<f32>, Vec<u32>)> {
+    let sample = Sample::new(set, cells, least);
+    sample.k_means(count, random).into_iter().map(|rows| (sample.mean(&rows), rows)).collect()
+}
+
 /// The rows that a mixture is fitted to.
 pub(super) struct Sample<'a> {
     pub set: InstructionSet,

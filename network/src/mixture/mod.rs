@@ -18,6 +18,7 @@ mod tests;
 
 use ndarray::{Array1, Array2, Array3, ArrayView1, Axis, s};
 
+pub use clusters::cluster_means;
 pub use fit::Fit;
 
 use crate::kernels::{Costs, InstructionSet, Panel, Points};
@@ -49,6 +50,8 @@ pub struct Mixture {
     pub marginal: Layer,
     /// The inverse variance of each coordinate of each component, given all its others.
     precisions: Array2<f32>,
+    /// The mean of each coordinate's squared gains, over the rows.
+    pub mean_precisions: Array1<f32>,
 }
 
 /// Room for the products of one mixture.
@@ -114,6 +117,7 @@ impl Mixture {
             projection: Layer::from_matrix(&projection, &offsets),
             marginal: Layer::from_matrix(&marginal, &identity.repeat(count)),
             precisions,
+            mean_precisions: (gains.pow2() * shares.view().insert_axis(Axis(1))).sum_axis(Axis(0)),
             components,
         })
     }

@@ -1,14 +1,14 @@
-//! From a row's signals to one score, and from a false-alarm budget to a threshold.
+//! Fits the tables of the score to normal rows, and turns a false-alarm budget into a threshold.
 
-mod allowances;
-mod merger;
+mod copies;
+mod lost_columns;
 mod quantiles;
-mod strata;
 mod surprise;
+mod tables;
 mod thresholds;
 
-pub use allowances::Allowances;
-pub use merger::{Merger, Parts, Stratum, tails};
+pub use copies::{Fault, band_starts, copies};
 pub use quantiles::{BudgetError, Quantiles};
-pub use surprise::Surprise;
-pub use thresholds::{Calibration, Thresholds};
+pub use surprise::{Tail, surprise};
+pub use tables::{Calibration, Fold, Weighting};
+pub use thresholds::Thresholds;

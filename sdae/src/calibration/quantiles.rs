@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use dbso_common::statistics::wilson;
 
+/// The threshold aims this many standard errors below the budget.
+const MARGIN: f64 = 0.5;
+
 /// A false-alarm budget that cannot be used.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BudgetError {
@@ -26,9 +29,6 @@ pub struct Quantiles {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     independent: Option<u64>,
 }
-
-/// The threshold aims this many standard errors below the budget.
-const MARGIN: f64 = 0.5;
 
 /// The ranks that are kept, counted from the highest score: each at first, then one in every 0.2%.
 fn ranks(rows: u64) -> impl Iterator<Item = u64> {
@@ -53,6 +53,21 @@ impl Quantiles {
     pub fn of_sample(mut scores: Vec<f32>, share: f64) -> f32 {
         let rank = ((share * scores.len() as f64) as usize).min(scores.len() - 1);
         *scores.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1
+    }
+
+    /// A row that repeats often holds many ranks with one score, and a threshold just above that
+    /// would exceed the budget in the states where it does not repeat. So such a score is raised to
+    /// `−log10` of the share of rows that reach each of its ranks.
+    pub fn spread_ties(&mut self) {
+        let mut below = f32::MIN;
+        let mut least = f32::MIN;
+        let ranks = Vec::from_iter(ranks(self.rows));
+        for (&rank, score) in ranks.iter().zip(&mut self.scores).rev() {
+            if std::mem::replace(&mut below, *score) == *score {
+                least = libm::log10f(self.rows as f32 / rank as f32);
+            }
+            *score = score.max(least);
+        }
     }
 
     pub fn highest(&self) -> f32 {

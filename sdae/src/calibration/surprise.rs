@@ -1,76 +1,56 @@
-//! How unusual a signal is among normal rows.
+//! How unusual a value is among normal rows: `−log10` of the share of them that reach it.
 
 use std::f32::consts::LOG10_2;
 
-use serde::{Deserialize, Serialize};
+use crate::score::Table;
 
 /// Knots stay this far apart, so that rounding cannot carry a much-repeated value up a step.
 const LEAST_GAP: f32 = 1e-3;
+/// The tail starts at the last knot with this many rows above it.
+const LEAST_ROWS: usize = 6;
+/// Its scale is the mean step over the last this many halvings of the share.
+const TAIL_HALVINGS: usize = 3;
+/// It has a knot after each of these further halvings.
+const TAIL_KNOTS: [f32; 11] = [1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 20.0, 26.0, 32.0];
+/// The shape of a heavy tail. With 0 the rarest normal flows outscore known attacks, and CICIDS2017
+/// loses eight times as many; 0.1 to 0.3 do about equally well.
+const PARETO_SHAPE: f32 = 0.3;
 
-/// A knot rests on at least this many rows above it.
-const LEAST_ROWS: usize = 4;
+/// How the values go on beyond the rows at hand. The scale is fitted in either case.
+#[derive(Clone, Copy, Debug)]
+pub enum Tail {
+    /// For evidence, which is a logarithm already.
+    Exponential,
+    /// For distances.
+    Pareto,
+}
 
-/// A rising map from a signal to about `−log10` of the share of normal rows that exceed it.
-///
-/// Knot `k` is the signal that a share `2^−k` of them reach, and the map is linear in between.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Surprise(pub [f32; Self::KNOTS]);
-
-impl Surprise {
-    pub const KNOTS: usize = 10;
-    /// Past the last knot the map goes on at its mean slope over this many steps, and then bends
-    /// like a square root, so that one wild row does not swamp a window.
-    pub const TAIL_STEPS: usize = 3;
-    /// The most steps past the last knot that count.
-    pub const MOST_BEYOND: f32 = 1e4;
-
-    /// Fits the signals of at least one normal row. Where too few rows are left for a knot, the
-    /// map goes on at the slope that it had.
-    pub fn fit(signals: impl Iterator<Item = f32>) -> Self {
-        let mut signals: Vec<_> = signals.collect();
-        let count = signals.len();
-        let mut knots = [0.0; Self::KNOTS];
-        for knot in 0..Self::KNOTS {
-            let rank = count >> knot;
-            let value = if rank >= LEAST_ROWS || knot == 0 {
-                let (_, &mut value, _) =
-                    signals.select_nth_unstable_by(rank - 1, |a, b| b.total_cmp(a));
-                signals.truncate(rank);
-                value
-            } else {
-                let steps = Self::TAIL_STEPS.min(knot - 1);
-                knots[knot - 1] + (knots[knot - 1] - knots[knot - 1 - steps]) / steps.max(1) as f32
-            };
-            let below = knots[..knot]
-                .last()
-                .map_or(f32::MIN, |&below: &f32| below + LEAST_GAP * below.abs().max(1.0));
-            knots[knot] = value.max(below);
-        }
-        Self(knots)
+/// The surprise among at least one of these `values`, with a knot at each halving of the share.
+pub fn surprise(values: impl Iterator<Item = f32>, tail: Tail) -> Table {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable_by(|a, b| b.total_cmp(a));
+    let count = values.len();
+    let mut knots: Vec<[f32; 2]> = Vec::new();
+    let ranks = std::iter::successors(Some(count), |rank| Some(rank / 2));
+    for rank in ranks.take_while(|&rank| rank == count || rank >= LEAST_ROWS) {
+        let least = knots.last().map_or(f32::MIN, |&[below, _]| below + gap(below));
+        knots.push([values[rank - 1].max(least), libm::log10f(count as f32 / rank as f32)]);
     }
+    let [start, height] = knots[knots.len() - 1];
+    let [earlier, lower] = knots[knots.len().saturating_sub(1 + TAIL_HALVINGS)];
+    let step = (start - earlier) * LOG10_2 / (height - lower).max(LOG10_2);
+    knots.extend(TAIL_KNOTS.map(|halvings| {
+        let steps = match tail {
+            Tail::Exponential => halvings,
+            Tail::Pareto => libm::expm1f(PARETO_SHAPE * halvings) / PARETO_SHAPE,
+        };
+        [start + steps * step.max(gap(start)), height + halvings * LOG10_2]
+    }));
+    Table::through(knots)
+}
 
-    /// The same for signals that are higher by `shift`, except that low ones keep their order.
-    pub fn raise(&mut self, shift: f32) {
-        self.0[1..].iter_mut().for_each(|knot| *knot += shift);
-    }
-
-    pub fn is_sound(&self) -> bool {
-        self.0.iter().all(|knot| knot.abs() < 1e30) && self.0.is_sorted_by(|a, b| a < b)
-    }
-
-    /// The width of a step past the last knot.
-    pub fn tail_step(&self) -> f32 {
-        let last = Self::KNOTS - 1;
-        (self.0[last] - self.0[last - Self::TAIL_STEPS]) / Self::TAIL_STEPS as f32
-    }
-
-    pub fn of(&self, signal: f32) -> f32 {
-        let last = Self::KNOTS - 1;
-        let knot = self.0[1..last].iter().filter(|&&knot| knot <= signal).count();
-        let within = ((signal - self.0[knot]) / (self.0[knot + 1] - self.0[knot])).clamp(0.0, 1.0);
-        let beyond = ((signal - self.0[last]) / self.tail_step()).clamp(0.0, Self::MOST_BEYOND);
-        (knot as f32 + within + ((1.0 + 2.0 * beyond).sqrt() - 1.0)) * LOG10_2
-    }
+fn gap(value: f32) -> f32 {
+    LEAST_GAP * value.abs().max(1.0)
 }
 
 #[cfg(test)]
@@ -79,19 +59,24 @@ mod tests {
 
     #[test]
     fn surprise_is_minus_the_logarithm_of_the_share_above() {
-        let surprise = Surprise::fit((0..100_000).map(|signal| signal as f32 / 100.0));
+        let table = surprise((0..100_000).map(|value| value as f32 / 100.0), Tail::Pareto);
         for share in [0.5_f32, 0.1, 0.03, 0.005] {
-            assert!((surprise.of(1000.0 * (1.0 - share)) + share.log10()).abs() < 0.03, "{share}");
+            assert!((table.at(1000.0 * (1.0 - share)) + share.log10()).abs() < 0.03, "{share}");
         }
-        assert!(surprise.of(2000.0) > surprise.of(1500.0));
-        assert!(surprise.of(f32::INFINITY).is_finite());
+        assert!(table.at(2000.0) > table.at(1500.0));
+        assert!(table.at(f32::INFINITY).is_finite());
+    }
+
+    #[test]
+    fn an_exponential_tail_goes_on_beyond_the_rows() {
+        let values = (1..=1000).map(|rank| -(rank as f32 / 1000.0).log10());
+        assert!((surprise(values, Tail::Exponential).at(7.0) - 7.0).abs() < 0.2);
     }
 
     #[test]
     fn a_value_that_all_normal_rows_share_is_no_surprise() {
-        let surprise = Surprise::fit([0.0; 50].into_iter());
-        assert!(surprise.is_sound());
-        assert_eq!(surprise.of(0.0), 0.0);
-        assert!(surprise.of(0.1) > 3.0);
+        let table = surprise([0.0; 50].into_iter(), Tail::Pareto);
+        assert_eq!(table.at(0.0), 0.0);
+        assert!(table.at(0.1) > 3.0);
     }
 }

@@ -74,6 +74,7 @@ impl Tensors {
 
 /// A file whose version is known and whose checksum is right.
 pub struct Stored<'a> {
+    pub version: u32,
     metadata: String,
     tensors: SafeTensors<'a>,
 }
@@ -97,7 +98,7 @@ impl<'a> Stored<'a> {
         if tensors.tensor(CHECKSUM).map_err(damaged)?.data() != sum {
             return Err(damaged("its checksum is wrong"));
         }
-        Ok(Self { metadata: metadata.clone(), tensors })
+        Ok(Self { version: format_version, metadata: metadata.clone(), tensors })
     }
 
     /// The keys of the metadata that `T` has.

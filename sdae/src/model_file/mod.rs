@@ -2,6 +2,7 @@
 
 mod container;
 mod networks;
+mod released;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,9 +16,11 @@ pub use self::container::{Stored, Tensors};
 pub use self::networks::EnsembleShape;
 use self::networks::NetworksShape;
 use crate::model::{Description, Model};
+use crate::score::Scorer;
+use dbso_network::kernels::InstructionSet;
 
 /// The version of the model file that this build writes. It reads all up to this one.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 /// Far above any model, and small enough to refuse a stray large file before reading it.
 const MOST_BYTES: u64 = 512 << 20;
 
@@ -48,8 +51,7 @@ struct Metadata<'a> {
 
 #[derive(Deserialize)]
 struct StoredShape {
-    /// Format 1 has none.
-    networks: Option<NetworksShape>,
+    networks: NetworksShape,
 }
 
 fn damaged(cause: impl ToString) -> ModelError {
@@ -82,18 +84,22 @@ impl Model {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelError> {
         let stored = Stored::open(bytes)?;
-        let description: Description = stored.metadata()?;
-        let StoredShape { networks: shape } = stored.metadata()?;
-        let networks = networks::read(&stored, shape, &description)?;
+        let (description, networks) = if stored.version < FORMAT_VERSION {
+            released::read(&stored)?
+        } else {
+            let description: Description = stored.metadata()?;
+            let StoredShape { networks: shape } = stored.metadata()?;
+            let Description { individual, attack_types, encoder, .. } = &description;
+            let networks = shape.read(&stored, *individual, attack_types, encoder)?;
+            (description, networks)
+        };
         let Description { encoder, thresholds, .. } = &description;
+        let layout = encoder.layout();
+        let names = Scorer::new(InstructionSet::SCALAR, &networks, encoder, &layout, None).names();
         let sound = (1..=MOST_WINDOW).contains(&thresholds.window)
             && thresholds.quantiles.is_sound()
-            && thresholds.merger.is_some() == networks.guard.is_some()
-            && thresholds.merger.iter().all(|merger| merger.is_sound())
-            && thresholds.allowances.suit(encoder.columns().len())
-            && thresholds.limits.iter().all(|limits| {
-                networks.guard.is_some() && limits.is_sound(encoder, networks.history())
-            });
+            && thresholds.score.is_some() == networks.guard.is_some()
+            && thresholds.score.iter().all(|score| score.suits(&names, encoder.columns().len()));
         if !sound {
             return Err(damaged("its thresholds make no sense"));
         }

@@ -1,6 +1,8 @@
 //! The networks as tensors, and as the JSON that says how those fit together.
 
+use dbso_common::Individual;
 use dbso_common::settings::MOST_HISTORY;
+use dbso_data::Encoder;
 use dbso_network::Layout;
 use dbso_network::embedding::{Embedding, Position};
 use dbso_network::forecast::{self, Forecast, REGRESSORS};
@@ -11,18 +13,27 @@ use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
 use super::{ModelError, Stored, Tensors, damaged};
-use crate::guard::{Coordinate, Density, Dynamics, Guard, NoiseGauge};
-use crate::model::Description;
-use crate::networks::{BinnedNetwork, Classifier, Ensemble, Networks};
-
-/// In format 1 a guard without a classifier allows for noise from this many inputs on.
-const LEAST_GAUGED_INPUTS: usize = 16;
+use crate::networks::{Guard, Limits, Networks};
+use crate::observation::Preprocessing;
+use crate::terms::density::{Coordinate, Density, Dynamics};
+use crate::terms::votes::classifier::Classifier;
+use crate::terms::votes::ensemble::{BinnedNetwork, Ensemble};
+use crate::terms::votes::prototypes::Prototypes;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct NetworksShape {
-    gauge: NoiseGauge,
-    ensemble: Option<EnsembleShape>,
-    density: Option<DensityShape>,
+    #[serde(flatten)]
+    pub preprocessing: Preprocessing,
+    pub ensemble: Option<EnsembleShape>,
+    pub prototypes: Option<PrototypesShape>,
+    pub density: Option<DensityShape>,
+    pub limits: Option<Limits>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct PrototypesShape {
+    normal: usize,
+    variance: f32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,12 +45,14 @@ pub struct EnsembleShape {
 }
 
 #[derive(Serialize, Deserialize)]
-struct DensityShape {
+pub(super) struct DensityShape {
     coordinates: Vec<Coordinate>,
     history: usize,
     mixtures: usize,
-    weights: Vec<f32>,
-    medians: Vec<f32>,
+    pub weights: Vec<f32>,
+    pub medians: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reconstruction: Option<[f32; 2]>,
 }
 
 fn ensure(holds: bool, part: &str) -> Result<(), ModelError> {
@@ -54,68 +67,84 @@ impl NetworksShape {
         }
         let ensemble =
             networks.ensemble.as_ref().map(|ensemble| EnsembleShape::write(ensemble, tensors));
-        let Some(Guard { layers, gains, gauge, density }) = &networks.guard else {
-            return Self { gauge: NoiseGauge::Off, ensemble, density: None };
-        };
-        tensors.add_layers("guard", layers);
-        tensors.add("guard.gains", &gains[..]);
-        let density = density.as_ref().map(|density| DensityShape::write(density, tensors));
-        Self { gauge: gauge.clone(), ensemble, density }
+        let prototypes = networks.prototypes.as_ref().map(|prototypes| {
+            tensors.add("prototypes.means", &prototypes.means);
+            tensors.add("prototypes.log_rows", &prototypes.log_rows);
+            PrototypesShape { normal: prototypes.normal, variance: prototypes.variance }
+        });
+        let density = networks.guard.as_ref().and_then(|Guard { layers, gains, density }| {
+            tensors.add_layers("guard", layers);
+            tensors.add("guard.gains", &gains[..]);
+            density.as_ref().map(|density| DensityShape::write(density, tensors))
+        });
+        let (preprocessing, limits) = (networks.preprocessing.clone(), networks.limits.clone());
+        Self { preprocessing, ensemble, prototypes, density, limits }
     }
-}
 
-pub(super) fn read(
-    stored: &Stored,
-    shape: Option<NetworksShape>,
-    description: &Description,
-) -> Result<Networks, ModelError> {
-    let layout = description.encoder.layout();
-    let (inputs, individual) = (layout.inputs(), description.individual);
-    let has_classifier = stored.has("classifier.usual");
-    let NetworksShape { gauge, ensemble, density } = shape.unwrap_or_else(|| {
-        let is_gauged = has_classifier || inputs >= LEAST_GAUGED_INPUTS;
-        NetworksShape {
-            gauge: if is_gauged { NoiseGauge::Residuals } else { NoiseGauge::Off },
-            ensemble: None,
-            density: None,
-        }
-    });
-    let is_shaped = |hidden: &[Layer], depth| {
-        hidden.len() == depth && hidden.iter().all(|layer| layer.outputs() == individual.nodes())
-    };
+    pub fn read(
+        self,
+        stored: &Stored,
+        individual: Individual,
+        attack_types: &[String],
+        encoder: &Encoder,
+    ) -> Result<Networks, ModelError> {
+        let Self { preprocessing, ensemble, prototypes, density, limits } = self;
+        let layout = encoder.layout();
+        let inputs = layout.inputs();
+        let has_classifier = stored.has("classifier.usual");
+        let is_shaped = |hidden: &[Layer], depth| {
+            hidden.len() == depth
+                && hidden.iter().all(|layer| layer.outputs() == individual.nodes())
+        };
 
-    let classifier = has_classifier.then(|| {
-        let layers = stored.layers("classifier", Activation::Sigmoid)?;
-        let (head, hidden) = layers.split_last().expect("a stack has a layer");
-        let classes = [2, (description.attack_types.len() + 1).max(2)];
-        ensure(
-            is_shaped(hidden, individual.layers()) && classes.contains(&head.outputs()),
-            "the classifier",
-        )?;
-        Ok::<_, ModelError>(Classifier {
-            layers,
-            usual: stored.tensor("classifier.usual", &[inputs])?,
-        })
-    });
-    let guard = stored.has("guard.gains").then(|| {
-        let mut layers = stored.layers("guard", Activation::Sigmoid)?;
-        for (depth, layer) in layers.iter_mut().enumerate() {
-            let rebuilt = if depth == 0 { inputs } else { layer.inputs() };
-            layer.decoder_bias = stored.tensor(&format!("guard.{depth}.decoder_bias"), &[rebuilt])?;
-        }
-        let is_gauged = !matches!(&gauge, NoiseGauge::Binary(binary) if binary.is_empty() || binary.iter().any(|&input| input >= inputs));
-        ensure(is_gauged && is_shaped(&layers, if has_classifier { 1 } else { individual.layers() }), "the guard")?;
-        let density = density.map(|density| density.read(stored, &layout)).transpose()?;
-        Ok::<_, ModelError>(Guard { layers, gains: stored.tensor("guard.gains", &[inputs])?, gauge, density })
-    });
-    let ensemble = ensemble.map(|ensemble| ensemble.read(stored));
-    let networks = Networks {
-        classifier: classifier.transpose()?,
-        ensemble: ensemble.transpose()?,
-        guard: guard.transpose()?,
-    };
-    ensure(networks.fits(&layout), "a network")?;
-    Ok(networks)
+        let classifier = has_classifier.then(|| {
+            let layers = stored.layers("classifier", Activation::Sigmoid)?;
+            let (head, hidden) = layers.split_last().expect("a stack has a layer");
+            let classes = [2, (attack_types.len() + 1).max(2)];
+            ensure(
+                is_shaped(hidden, individual.layers()) && classes.contains(&head.outputs()),
+                "the classifier",
+            )?;
+            Ok::<_, ModelError>(Classifier {
+                layers,
+                usual: stored.tensor("classifier.usual", &[inputs])?,
+            })
+        });
+        let guard = stored.has("guard.gains").then(|| {
+            let mut layers = stored.layers("guard", Activation::Sigmoid)?;
+            for (depth, layer) in layers.iter_mut().enumerate() {
+                let rebuilt = if depth == 0 { inputs } else { layer.inputs() };
+                layer.decoder_bias =
+                    stored.tensor(&format!("guard.{depth}.decoder_bias"), &[rebuilt])?;
+            }
+            ensure(
+                is_shaped(&layers, if has_classifier { 1 } else { individual.layers() }),
+                "the guard",
+            )?;
+            let density = density.map(|density| density.read(stored, &layout)).transpose()?;
+            Ok::<_, ModelError>(Guard {
+                layers,
+                gains: stored.tensor("guard.gains", &[inputs])?,
+                density,
+            })
+        });
+        let ensemble = ensemble.map(|ensemble| ensemble.read(stored));
+        let prototypes = prototypes.map(|PrototypesShape { normal, variance }| {
+            let (means, log_rows) =
+                (stored.array("prototypes.means")?, stored.array("prototypes.log_rows")?);
+            Ok::<_, ModelError>(Prototypes { means, normal, log_rows, variance })
+        });
+        let networks = Networks {
+            preprocessing,
+            classifier: classifier.transpose()?,
+            ensemble: ensemble.transpose()?,
+            prototypes: prototypes.transpose()?,
+            guard: guard.transpose()?,
+            limits,
+        };
+        ensure(networks.fits(encoder), "a network")?;
+        Ok(networks)
+    }
 }
 
 impl EnsembleShape {
@@ -163,7 +192,8 @@ impl EnsembleShape {
 
 impl DensityShape {
     fn write(density: &Density, tensors: &mut Tensors) -> Self {
-        let Density { coordinates, dynamics, mixtures, weights, medians } = density.clone();
+        let Density { coordinates, dynamics, mixtures, weights, medians, reconstruction } =
+            density.clone();
         for (index, Mixture { components, .. }) in mixtures.iter().enumerate() {
             let name = |part| format!("mixture.{index}.{part}");
             tensors.add(name("means"), &components.means);
@@ -181,11 +211,11 @@ impl DensityShape {
             tensors.add("energy.gains", &dynamics.energy_gains[..]);
         }
         let history = dynamics.map_or(0, |dynamics| dynamics.history);
-        Self { coordinates, history, mixtures: mixtures.len(), weights, medians }
+        Self { coordinates, history, mixtures: mixtures.len(), weights, medians, reconstruction }
     }
 
     fn read(self, stored: &Stored, layout: &Layout) -> Result<Density, ModelError> {
-        let Self { coordinates, history, mixtures, weights, medians } = self;
+        let Self { coordinates, history, mixtures, weights, medians, reconstruction } = self;
         let mixture = |index: usize| {
             let name = |part| format!("mixture.{index}.{part}");
             let components = Components {
@@ -205,6 +235,7 @@ impl DensityShape {
             coordinates,
             weights,
             medians,
+            reconstruction,
         };
         let in_its_column = |Coordinate { column, measure }: &Coordinate| {
             let (inputs, field) = (measure.inputs(), layout.fields().get(*column));
@@ -212,7 +243,7 @@ impl DensityShape {
                 own.contains(&inputs.start) && (inputs.start..=own.end).contains(&inputs.end)
             })
         };
-        let terms = 1 + usize::from(history > 0) + mixtures;
+        let terms = usize::from(history > 0) + mixtures;
         let fits = density.coordinates.iter().all(in_its_column)
             && density.coordinates.is_sorted_by_key(|coordinate| coordinate.column)
             && density.mixtures.iter().all(|mixture| mixture.dimensions() == density.dimensions())

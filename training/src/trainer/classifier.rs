@@ -10,7 +10,7 @@ use dbso_network::loss::{CrossEntropy, Targets, add_head_decay};
 
 use super::crossing::Crossing;
 use super::{TrainError, Trainer};
-use dbso_sdae::networks::Classifier;
+use dbso_sdae::terms::votes::classifier::Classifier;
 
 /// A row of a rare attack type never outweighs one of a common type by more than this, so that a
 /// type with a few rows cannot fill a batch's gradient.

@@ -7,8 +7,8 @@ use dbso_network::kernels::PiecewiseLinear;
 use ndarray::Array1;
 
 use super::{SAMPLE, Trainer};
-use dbso_sdae::guard::{Coordinate, Measure};
 use dbso_sdae::rows::sample;
+use dbso_sdae::terms::density::{Coordinate, Measure};
 
 /// The least standard deviation of `sign(x)·ln(1 + |x|)`, which is 2% of a large number.
 const LEAST_LOG_SPREAD: f64 = 0.02;

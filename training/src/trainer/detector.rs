@@ -2,72 +2,92 @@
 
 use dbso_network::embedding::Position;
 
-use super::episodes::without_episodes;
-use super::{TrainError, Trainer};
-use dbso_sdae::calibration::{Calibration, Thresholds};
-use dbso_sdae::limits::Limits;
+use dbso_sdae::calibration::{Calibration, Fold, Thresholds};
 use dbso_sdae::model::{Description, Model};
-use dbso_sdae::networks::Networks;
-use dbso_sdae::scorer::Scorer;
+use dbso_sdae::networks::{Limits, Networks};
+use dbso_sdae::terms::range::RangeLimit;
+use dbso_sdae::terms::stuck::RepeatLimits;
+use dbso_sdae::terms::votes::ensemble::Ensemble;
+
+use super::upsets::{upsets, without};
+use super::{TrainError, Trainer};
 
 impl Trainer<'_> {
-    /// Whether the calibration rows are the end of a series without attacks.
+    /// Whether the rows are a series without attacks.
     pub fn is_plant(&self) -> bool {
         !self.has_attacks() && self.settings.history() > 0
     }
 
-    /// The thresholds of `networks`, which have not seen the calibration rows, without limits. Only
-    /// a model that will be used needs to allow for `lost_columns`.
-    pub fn thresholds(&self, networks: &Networks, lost_columns: bool) -> Thresholds {
-        let Self { data, settings, .. } = *self;
-        let split = &data.split;
-        let held_out =
-            if split.calibration.is_empty() { &split.validation } else { &split.calibration };
-        let held_out = self.trusted(networks, held_out);
-        let guard_share = if !self.has_attacks() {
-            1.0
-        } else if settings.guard {
-            settings.guard_share
-        } else {
-            0.0
+    /// The model that learns from `rows` beside an `ensemble`, with thresholds from the held-out
+    /// rows. Only one that `will_be_used` needs limits, and tails for lost columns.
+    pub fn held_out_model(
+        &self,
+        rows: &[u32],
+        ensemble: impl FnOnce() -> Result<Option<Ensemble>, TrainError> + Send,
+        will_be_used: bool,
+    ) -> Result<Model, TrainError> {
+        let classifier = || self.has_attacks().then(|| self.classifier(rows)).transpose();
+        let others = || self.threads.join(|| self.guard(rows), classifier);
+        let (ensemble, (guard, classifier)) = self.threads.join(ensemble, others);
+        let (ensemble, guard, classifier) = (ensemble?, guard?, classifier?);
+        let prototypes = (guard.is_some() && self.has_attacks()).then(|| self.prototypes(rows));
+        let mut networks = Networks {
+            ensemble,
+            guard,
+            classifier,
+            prototypes,
+            ..Networks::new(self.bounded(rows))
         };
+        if !networks.fits(&self.data.encoder) {
+            return Err(TrainError::Failed("the members do not fit the other networks".to_owned()));
+        }
+        self.allow_for_noise(&mut networks, rows);
+        let held_out = self.normal(self.held_out());
+        let upset = match self.is_plant() {
+            true => {
+                upsets(&held_out, &self.novelties(&networks, &held_out), self.settings.history())
+            }
+            false => Vec::new(),
+        };
+        networks.limits = will_be_used.then(|| self.limits(&upset)).flatten();
+        let fold = Fold { networks: &networks, normal: &without(&held_out, &upset) };
+        let thresholds = self.thresholds(&[fold], rows, will_be_used);
+        self.model(networks, thresholds)
+    }
+
+    /// For `folds` whose networks learnt from `rows`.
+    pub(super) fn thresholds(
+        &self,
+        folds: &[Fold],
+        rows: &[u32],
+        lost_columns: bool,
+    ) -> Thresholds {
+        let Self { set, data, settings, .. } = *self;
         let calibration = Calibration {
+            set,
             encoder: &data.encoder,
             cells: &data.cells,
-            normal: &held_out,
+            folds,
             window: settings.window,
             false_alarms: settings.false_alarms,
-            classifier_share: 1.0 - guard_share as f32,
-            follows_training: self.is_plant(),
             lost_columns,
         };
-        calibration.run(&mut Scorer::new(self.set, networks, self.layout))
+        calibration.run(self.weighting(folds[0].networks, rows).as_ref())
     }
 
-    /// Those of `rows` that are normal. A plant's are only declared so, and those in which the
-    /// `networks` see an attack are left out.
-    pub fn trusted(&self, networks: &Networks, rows: &[u32]) -> Vec<u32> {
-        if !self.is_plant() {
-            return self.normal(rows);
-        }
-        let signals = Scorer::new(self.set, networks, self.layout).clean(&self.data.cells, rows);
-        without_episodes(rows, &signals, self.settings.history())
-    }
-
-    /// The limits that hold for all normal rows, if there is a guard.
-    pub fn limits(&self) -> Option<Limits> {
+    /// The limits that hold for all rows but the `upset` ones, if there is a guard.
+    pub(super) fn limits(&self, upset: &[u32]) -> Option<Limits> {
         let Self { data, settings, .. } = *self;
-        let normal = self.normal(&Vec::from_iter(0..data.classes.len() as u32));
-        let fit = || {
-            Limits::fit(
+        let rows = without(&Vec::from_iter(0..data.classes.len() as u32), upset);
+        settings.guard.then(|| Limits {
+            ranges: RangeLimit::fit_all(&data.encoder, &data.cells, &rows, self.has_attacks()),
+            repeats: RepeatLimits::fit(
                 &data.encoder,
                 &data.cells,
-                &normal,
-                !self.has_attacks(),
+                &self.normal(&rows),
                 settings.history(),
-            )
-        };
-        settings.guard.then(fit)
+            ),
+        })
     }
 
     /// The most numbers that the final model's tensors hold, biases included.
@@ -85,11 +105,18 @@ impl Trainer<'_> {
             let depth = if self.has_attacks() { 1 } else { individual.layers() };
             // Each layer has a decoder's biases, and each input a gain.
             weights += stack(depth) + (depth - 1) * nodes + 2 * self.layout.inputs();
+            if self.has_attacks() {
+                weights += 2 * self.clusters() * (self.layout.inputs() + 1);
+            }
         }
         weights + if settings.guard { self.density_weights() } else { 0 }
     }
 
-    pub fn model(&self, networks: Networks, thresholds: Thresholds) -> Result<Model, TrainError> {
+    pub(super) fn model(
+        &self,
+        networks: Networks,
+        thresholds: Thresholds,
+    ) -> Result<Model, TrainError> {
         let data = self.data;
         let description = Description {
             individual: self.individual,

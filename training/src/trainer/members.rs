@@ -1,5 +1,5 @@
 //! Trains the members of an ensemble: rectifier networks on binned numbers, which learn to see
-//! through lost cells and jitter but meet no Gaussian noise.
+//! through lost cells and jitter.
 
 use dbso_common::random::stream;
 use dbso_common::settings::TrainingSettings;
@@ -14,14 +14,19 @@ use rand::seq::IndexedRandom;
 
 use super::classifier::Examples;
 use super::{JITTER, TrainError, Trainer};
-use dbso_sdae::networks::BinnedNetwork;
+use dbso_sdae::observation::Residuals;
 use dbso_sdae::rows::{Excerpt, sample};
+use dbso_sdae::terms::votes::ensemble::BinnedNetwork;
 
 /// Bins follow the values of this many rows.
 const BIN_SAMPLE: usize = 16_384;
 /// A member loses cells in this share of the rows in which the other networks do. More costs it
 /// detection on whole rows.
 const BLANK_SHARE: f64 = 0.5;
+/// On a table of numbers the gauge misses slight noise, so there a member learns to see through it:
+/// in this share of its rows, with at most this variance.
+const NOISY_SHARE: f64 = 0.25;
+const MISSED_VARIANCE: f64 = 0.04;
 /// Crossed rows weigh so little that they only order the rows that no attack is near.
 const CROSSED_WEIGHT: f32 = 0.05;
 /// The cells of the rows that get a jittered copy.
@@ -97,10 +102,13 @@ impl Trainer<'_> {
             weight_decay: settings.member_decay,
             ..trainer.descent("a member's training", index, rows, settings.member_epochs())
         };
-        let parts = parts(
-            descent.batch,
-            Mix { blank_rows: settings.blank_rows * BLANK_SHARE, ..Mix::default() },
-        );
+        let misses_noise = self.gauged_residuals(rows) == Some(Residuals::Autoencoder);
+        let mix = Mix {
+            blank_rows: settings.blank_rows * BLANK_SHARE,
+            noisy_rows: if misses_noise { NOISY_SHARE } else { 0.0 },
+            most_variance: MISSED_VARIANCE,
+        };
+        let parts = parts(descent.batch, mix);
 
         let mut random = stream(self.seed, "jittered rows", &[index as u64]);
         let count = (JITTERED_CELLS / data.cells.width()).max(ROWS);

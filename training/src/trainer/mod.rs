@@ -6,10 +6,14 @@ mod coordinates;
 mod crossing;
 mod density;
 mod detector;
-mod episodes;
 mod guard;
 mod members;
+mod plant;
+mod preprocessing;
+mod prototypes;
 mod threads;
+mod upsets;
+mod weighting;
 
 use std::sync::atomic::AtomicBool;
 
@@ -24,10 +28,14 @@ use dbso_network::kernels::{InstructionSet, Noise, ROWS, Strip, Tensor};
 
 pub use self::density::DENSITY_ROWS;
 pub use self::threads::Threads;
+use dbso_sdae::networks::Networks;
 use dbso_sdae::rows::sample;
+use dbso_sdae::score::Scorer;
 
 /// Means over training rows are taken from this many, evenly spread.
 const SAMPLE: usize = 8192;
+/// A stored mean or value stands for at least this many rows, so that no row can be read from a model.
+const LEAST_SHARED_ROWS: usize = 6;
 /// The standard deviation of the factor by which numbers are jittered in training.
 const JITTER: f32 = 0.1;
 
@@ -94,6 +102,21 @@ impl<'a> Trainer<'a> {
     /// Those of `rows` that are normal.
     fn normal(&self, rows: &[u32]) -> Vec<u32> {
         rows.iter().copied().filter(|&row| self.data.classes[row as usize] == 0).collect()
+    }
+
+    fn attacks(&self, rows: &[u32]) -> Vec<u32> {
+        rows.iter().copied().filter(|&row| self.data.classes[row as usize] > 0).collect()
+    }
+
+    /// The rows that no network learns from, and that set the thresholds.
+    fn held_out(&self) -> &'a [u32] {
+        let split = &self.data.split;
+        if split.calibration.is_empty() { &split.validation } else { &split.calibration }
+    }
+
+    /// All terms of the `networks`, without a score.
+    fn scorer(&self, networks: &'a Networks) -> Scorer<'a> {
+        Scorer::new(self.set, networks, &self.data.encoder, self.layout, None)
     }
 
     pub fn has_attacks(&self) -> bool {

@@ -7,8 +7,8 @@ use ndarray::{Array1, ArrayView1, Axis};
 
 use super::fitting::{Fitting, column_means};
 use crate::trainer::Trainer;
-use dbso_sdae::guard::{Densities, Dynamics};
-use dbso_sdae::limits::wandering;
+use dbso_sdae::rows::wandering;
+use dbso_sdae::terms::density::{DensityTerm, Dynamics};
 
 /// The ridge of each coordinate, as a multiple of `V / (1 − V)`.
 const RIDGE_PER_MASKING: f32 = 0.03;
@@ -33,7 +33,7 @@ impl Fitting<'_> {
         let Trainer { set, data, settings, .. } = *self.trainer;
         let masking = RIDGE_PER_MASKING * self.masking_odds();
         let rounding = ROUNDING_MARGIN * self.variances_from(|rows| rows.rounded(&data.encoder));
-        let levels = self.collect(|densities| densities.point.clone());
+        let levels = self.collect(|term| term.point.clone());
         let slow = |values: ArrayView1<f32>| {
             let known = values.iter().filter(|value| !value.is_nan());
             WANDERING_MARGIN * wandering(&Vec::from_iter(known.map(|&value| value.into()))) as f32
@@ -56,23 +56,22 @@ impl Fitting<'_> {
             energy_means: Tensor::zeros(size),
             energy_gains: Tensor::zeros(size),
         };
-        self.density().dynamics = Some(dynamics.clone());
-        let examples = self.collect(|densities: &Densities| {
-            let tape = &densities.past.as_ref().expect("there are dynamics").values;
+        self.density.dynamics = Some(dynamics.clone());
+        let examples = self.collect(|term: &DensityTerm| {
+            let tape = &term.past.as_ref().expect("there are dynamics").values;
             let regressors = (0..size).flat_map(|unit| forecast::regressors(tape, unit, span));
             regressors.chain((0..size).map(|unit| tape.lagged(unit, 0))).collect()
         });
         dynamics.forecast = Forecast::fit(set, &examples, span, masking.into());
 
-        self.density().dynamics = Some(dynamics.clone());
-        let energies = self.collect(|densities| {
-            densities.past.iter().flat_map(|past| past.energies.clone()).collect()
-        });
+        self.density.dynamics = Some(dynamics.clone());
+        let energies =
+            self.collect(|term| term.past.iter().flat_map(|past| past.energies.clone()).collect());
         let means = column_means(energies.matrix().to_owned());
         let variances = column_means((&energies.matrix() - &means).pow2());
         dynamics.energy_gains = tensor((variances + LEAST_ENERGY_VARIANCE).sqrt().recip());
         dynamics.energy_means = tensor(means);
-        self.density().dynamics = Some(dynamics);
+        self.density.dynamics = Some(dynamics);
         ndarray::concatenate![Axis(0), level_ridge, ridge]
     }
 }

@@ -1,4 +1,4 @@
-//! A guard whose density is built up step by step, each from what the guard so far makes of the rows.
+//! A density that is built up step by step, each from what it makes of the rows so far.
 
 use dbso_network::Cells;
 use dbso_network::kernels::{Noise, Strip};
@@ -7,10 +7,12 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::trainer::{JITTER, SAMPLE, Trainer};
 use dbso_sdae::calibration::Quantiles;
-use dbso_sdae::guard::{Coordinate, Densities, Density, Guard, Guarding};
-use dbso_sdae::networks::Networks;
-use dbso_sdae::rows::{Excerpt, sample};
-use dbso_sdae::scorer::Scorer;
+use dbso_sdae::networks::Guard;
+use dbso_sdae::observation::{Bounds, Observation, Preprocessing};
+use dbso_sdae::rows::{Excerpt, panels, sample};
+use dbso_sdae::terms::Term;
+use dbso_sdae::terms::density::{Coordinate, Density, DensityTerm};
+use dbso_sdae::terms::reconstruction::ReconstructionTerm;
 
 /// The rows that show what rounding or jitter does to each coordinate.
 const PERTURBED_ROWS: usize = 512;
@@ -19,10 +21,9 @@ const RIDGE_PER_MASKING: f32 = 0.018;
 /// Jitter adds at most this variance to the ridge. A sensor that it would move further is
 /// steadier than any flow, and there such a change is worth an alert.
 const MOST_JITTER_VARIANCE: f32 = 0.01;
-/// The weights of the auto-encoder's term and of the energies', beside 1 for all mixtures together.
-const AUTOENCODER_WEIGHT: f32 = 0.075;
-const ENERGY_WEIGHT: f32 = 0.35;
-/// A term's spread is the way from its median to where this share of the rows lie above, and at
+/// The weight of the energies, beside 1 for all mixtures together.
+const ENERGY_WEIGHT: f32 = 0.7;
+/// A distance's spread is the way from its median to where this share of the rows lie above, and at
 /// least `LEAST_SPREAD`.
 const HIGH_SHARE: f64 = 0.03;
 const LEAST_SPREAD: f32 = 0.1;
@@ -30,7 +31,8 @@ const LEAST_SPREAD: f32 = 0.1;
 pub struct Fitting<'a> {
     pub trainer: &'a Trainer<'a>,
     rows: &'a [u32],
-    networks: Networks,
+    guard: &'a Guard,
+    pub density: Density,
 }
 
 /// The mean of each column, with blanks as 0.
@@ -42,7 +44,7 @@ pub fn column_means(values: Array2<f32>) -> Array1<f32> {
 impl<'a> Fitting<'a> {
     pub fn new(
         trainer: &'a Trainer,
-        guard: Guard,
+        guard: &'a Guard,
         coordinates: Vec<Coordinate>,
         rows: &'a [u32],
     ) -> Self {
@@ -52,37 +54,45 @@ impl<'a> Fitting<'a> {
             mixtures: Vec::new(),
             weights: Vec::new(),
             medians: Vec::new(),
+            reconstruction: None,
         };
-        let guard = Some(Guard { density: Some(density), ..guard });
-        Self { trainer, rows, networks: Networks { classifier: None, ensemble: None, guard } }
-    }
-
-    pub fn density(&mut self) -> &mut Density {
-        let density = self.networks.guard.as_mut().and_then(|guard| guard.density.as_mut());
-        density.expect("the guard has a density")
+        Self { trainer, rows, guard, density }
     }
 
     /// For each row, the values that `pick` takes from the density at work.
-    pub fn collect(&self, pick: impl Fn(&Densities) -> Vec<Strip>) -> Cells {
-        self.collect_from(&self.trainer.data.cells, self.rows, |guard| {
-            guard.densities.iter().flat_map(&pick).collect()
-        })
+    pub fn collect(&self, pick: impl Fn(&DensityTerm) -> Vec<Strip>) -> Cells {
+        self.collect_from(&self.trainer.data.cells, self.rows, pick)
     }
 
     fn collect_from(
         &self,
         cells: &Cells,
         rows: &[u32],
-        pick: impl Fn(&Guarding) -> Vec<Strip>,
+        pick: impl Fn(&DensityTerm) -> Vec<Strip>,
     ) -> Cells {
+        let (Trainer { set, layout, .. }, layers) = (*self.trainer, &self.guard.layers[..]);
+        let plain = Preprocessing { bounds: Bounds::none(layout), gauge: None, denoiser: None };
+        let mut seen = Observation::new(set, layout, self.trainer.units(), &plain, Some(layers));
+        let reconstruction = ReconstructionTerm::new(set, layout, layers, &self.guard.gains);
+        let mut term = DensityTerm::new(set, layout, &self.density, &plain.bounds, reconstruction);
+        let history = self.density.dynamics.as_ref().map_or(0, |dynamics| dynamics.history);
         let mut values = Vec::new();
-        let add = |scorer: &Scorer, signals: &[_]| {
-            let strips = scorer.guard.as_ref().map_or(Vec::new(), &pick);
-            (0..signals.len())
+        for panel in panels(rows, history) {
+            if panel.is_first {
+                term.restart();
+            }
+            seen.loader.load(
+                cells,
+                &panel.rows,
+                &Corruption::default(),
+                &mut Noise::UNUSED.clone(),
+            );
+            seen.observe(panel.rows.len());
+            term.values(&seen);
+            let strips = if panel.is_past { Vec::new() } else { pick(&term) };
+            (0..panel.rows.len())
                 .for_each(|lane| values.extend(strips.iter().map(|strip| strip.0[lane])));
-        };
-        let mut scorer = Scorer::new(self.trainer.set, &self.networks, self.trainer.layout);
-        scorer.visit(cells, rows, &mut Noise::UNUSED.clone(), &Corruption::default(), add);
+        }
         Cells::new(values.len() / rows.len(), values)
     }
 
@@ -96,8 +106,7 @@ impl<'a> Fitting<'a> {
     pub fn variances_from(&self, change: impl FnOnce(Excerpt) -> Excerpt) -> Array1<f32> {
         let rows = sample(self.rows, PERTURBED_ROWS, 0);
         let copy = || Excerpt::of(&self.trainer.data.cells, &rows, 0);
-        let point =
-            |guard: &Guarding| guard.densities.iter().flat_map(|at| at.point.clone()).collect();
+        let point = |term: &DensityTerm| term.point.clone();
         let [exact, changed] =
             [copy(), change(copy())].map(|copy| self.collect_from(&copy.cells, &copy.rows, point));
         column_means((&changed.matrix() - &exact.matrix()).pow2())
@@ -113,21 +122,21 @@ impl<'a> Fitting<'a> {
             + RIDGE_PER_MASKING * self.masking_odds()
     }
 
-    /// Puts the terms on one scale, on which normal rows have a median of about 0.
-    pub fn finish(mut self) -> Guard {
+    /// Puts the distances on one scale, on which normal rows have a median of about 0.
+    pub fn finish(mut self) -> Density {
         let rows = sample(self.rows, SAMPLE, self.trainer.settings.history());
-        let terms = self.collect_from(&self.trainer.data.cells, &rows, |guard| guard.terms.clone());
-        let density = self.density();
-        let mut weights = vec![AUTOENCODER_WEIGHT];
-        weights.extend(density.dynamics.as_ref().map(|_| ENERGY_WEIGHT));
-        weights.resize(terms.width(), 1.0 / density.mixtures.len() as f32);
+        let distances =
+            self.collect_from(&self.trainer.data.cells, &rows, |term| term.distances.clone());
+        let density = &mut self.density;
+        let mut weights = Vec::from_iter(density.dynamics.as_ref().map(|_| ENERGY_WEIGHT));
+        weights.resize(distances.width(), 1.0 / density.mixtures.len() as f32);
         let total: f32 = weights.iter().sum();
-        for (term, weight) in terms.matrix().columns().into_iter().zip(weights) {
+        for (distance, weight) in distances.matrix().columns().into_iter().zip(weights) {
             let [median, high] =
-                [0.5, HIGH_SHARE].map(|share| Quantiles::of_sample(term.to_vec(), share));
+                [0.5, HIGH_SHARE].map(|share| Quantiles::of_sample(distance.to_vec(), share));
             density.medians.push(median);
             density.weights.push(weight / total / (high - median + LEAST_SPREAD));
         }
-        self.networks.guard.expect("it was put there")
+        self.density
     }
 }

@@ -11,9 +11,10 @@ use dbso_network::forecast::{self, REGRESSORS};
 use dbso_network::mixture::Fit;
 
 use self::fitting::Fitting;
-use super::{TrainError, Trainer};
-use dbso_sdae::guard::Guard;
+use super::{LEAST_SHARED_ROWS, TrainError, Trainer};
+use dbso_sdae::networks::Guard;
 use dbso_sdae::rows::sample;
+use dbso_sdae::terms::density::Density;
 
 /// The density is fitted to this many rows at most, and to about this many of their coordinates.
 pub const DENSITY_ROWS: std::ops::RangeInclusive<usize> = 512..=24_000;
@@ -30,8 +31,8 @@ struct MixtureSize {
 }
 
 impl Trainer<'_> {
-    /// Gives `guard` a density of the `normal` rows.
-    pub(super) fn with_density(&self, guard: Guard, normal: &[u32]) -> Result<Guard, TrainError> {
+    /// A density of the `normal` rows, whose blanks the `guard`'s auto-encoder fills in.
+    pub(super) fn density(&self, guard: &Guard, normal: &[u32]) -> Result<Density, TrainError> {
         let is_series = self.settings.history() > 0;
         let coordinates = self.coordinates(normal);
         let most = (MOST_COORDINATES / coordinates.len())
@@ -40,9 +41,9 @@ impl Trainer<'_> {
         let mut fitting = Fitting::new(self, guard, coordinates, &rows);
         let ridge = if is_series { fitting.add_dynamics() } else { fitting.ridge_for_jitter() };
 
-        let points = fitting.collect(|densities| densities.point.clone());
+        let points = fitting.collect(|term| term.point.clone());
         // Neighbours in a series are near copies, so a component needs more of them.
-        let least_rows = if is_series { 20 } else { 6 };
+        let least_rows = if is_series { 20 } else { LEAST_SHARED_ROWS };
         let sizes = Vec::from_iter(self.mixture_sizes(points.width()));
         let mixtures = self.threads.map(sizes.len(), |index| {
             if self.cancel.load(Ordering::Relaxed) {
@@ -61,7 +62,7 @@ impl Trainer<'_> {
                 || TrainError::Failed("the guard's density became NaN or infinite".to_owned());
             fit.run(&points, &mut stream(self.seed, "mixture", &[index as u64])).ok_or_else(failure)
         });
-        fitting.density().mixtures = mixtures.into_iter().collect::<Result<_, _>>()?;
+        fitting.density.mixtures = mixtures.into_iter().collect::<Result<_, _>>()?;
         Ok(fitting.finish())
     }
 
@@ -76,7 +77,7 @@ impl Trainer<'_> {
         };
         let size =
             |(components, rank): (usize, _)| MixtureSize { components: components.max(1), rank };
-        shapes.into_iter().cycle().take(self.settings.mixtures).map(size)
+        shapes.into_iter().cycle().take(self.settings.mixtures()).map(size)
     }
 
     /// The most weights of the density.
