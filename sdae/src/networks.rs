@@ -78,14 +78,7 @@ impl Networks {
         if let Some(Guard { layers, gains, density }) = &self.guard {
             let reconstruction = || ReconstructionTerm::new(set, layout, layers, gains);
             if let Some(density) = density {
-                let bounds = &self.preprocessing.bounds;
-                terms.push(Box::new(DensityTerm::new(
-                    set,
-                    layout,
-                    density,
-                    bounds,
-                    reconstruction(),
-                )));
+                terms.push(Box::new(DensityTerm::new(set, layout, density, reconstruction())));
             }
             terms.push(Box::new(reconstruction()));
         }

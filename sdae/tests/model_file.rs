@@ -17,6 +17,8 @@ const FLOWS_2: &[u8] = include_bytes!("fixtures/format-2/flows.safetensors");
 const PLANT_2: &[u8] = include_bytes!("fixtures/format-2/plant.safetensors");
 const ROWS: &str = include_str!("fixtures/format-1/rows.csv");
 const VERDICTS: &str = include_str!("fixtures/format-1/verdicts.csv");
+/// Conversion tabulates the curves of formats 1 and 2, which moves scores by less than this.
+const CONVERTED: f32 = 0.04;
 
 /// The fixture with changed metadata, and a checksum that fits.
 fn forged(from: &str, to: &str) -> Vec<u8> {
@@ -38,27 +40,28 @@ fn forged(from: &str, to: &str) -> Vec<u8> {
 
 #[test]
 fn a_model_of_format_1_gives_the_verdicts_that_it_gave_then() {
-    assert_verdicts(MODEL, ROWS, VERDICTS);
+    assert_verdicts(MODEL, ROWS, VERDICTS, CONVERTED);
 }
 
 #[test]
 fn models_of_format_2_give_the_verdicts_that_they_gave_then() {
-    assert_verdicts(FLOWS_2, ROWS, include_str!("fixtures/format-2/flows-verdicts.csv"));
+    assert_verdicts(FLOWS_2, ROWS, include_str!("fixtures/format-2/flows-verdicts.csv"), CONVERTED);
     assert_verdicts(
         PLANT_2,
         include_str!("fixtures/format-2/plant-rows.csv"),
         include_str!("fixtures/format-2/plant-verdicts.csv"),
+        1e-4,
     );
 }
 
-fn assert_verdicts(model: &[u8], rows: &str, verdicts: &str) {
+fn assert_verdicts(model: &[u8], rows: &str, verdicts: &str, slack: f32) {
     let model = Model::from_bytes(model).unwrap();
     let assessments = Detector::new(&model).unwrap().assess_table(rows).unwrap();
     assert_eq!(assessments.len(), verdicts.lines().count() - 1);
     for (assessment, record) in assessments.iter().zip(verdicts.lines().skip(1)) {
         let cells: Vec<_> = record.split(',').collect();
         assert_eq!(assessment.score >= model.threshold(), cells[1] == "attack");
-        assert!((assessment.score - cells[2].parse::<f32>().unwrap()).abs() < 1e-4, "{record}");
+        assert!((assessment.score - cells[2].parse::<f32>().unwrap()).abs() < slack, "{record}");
     }
 }
 

@@ -42,7 +42,8 @@ assert (abs(scores[differ] - threshold) < ROUNDING).all()
 assert expected["verdict"].nunique() == 2
 
 # A call that overlaps the one before by the history goes on with the same scores.
-half, history = len(rows) // 2, int(properties["history"])
+history = int(properties["history"])
+half = max(len(rows) // 2, history)
 (whole,) = session.run(["score"], feed)
 (rest,) = session.run(["score"], {name: cells[half - history :] for name, cells in feed.items()})
 np.testing.assert_allclose(rest[history:], whole[half:], rtol=1e-4, atol=1e-4)

@@ -8,10 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
-const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "f128fa622d993aa2b694226d0b0fd90f48e445afdb51a7186a15229c9bd9c0a1"),
-    ("paper", "0edc1e057a7ad5966dd6f5a9d3de8f73dba302a99ec65af7510f9e4b4d5cd98d"),
-];
+const MODEL_HASHES: [(&str, &str); 2] = [("robust", "da21c5c8486e8305982299e0bc32d983407dcdd53907f1f199d7d25bf3a159bd"), ("paper", "d56a8b02c4f87d62445e20f7f4f54552c7a31b282947f2829eb0038e419f3d6d")];
 
 #[test]
 fn every_instruction_set_gives_the_committed_model() {

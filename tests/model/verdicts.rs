@@ -123,23 +123,43 @@ fn alerts_with_pressure(folder: &Folder, raised: f64) -> f64 {
 }
 
 #[test]
-fn a_file_of_harmless_rows_is_learnt_wherever_it_stands_and_blinds_nothing() {
+fn a_file_with_a_plants_further_mode_is_learnt_wherever_it_stands_and_blinds_nothing() {
     let folder = Folder::new();
+    let with_spare_pump = |_, sensor: usize, value| match SENSORS[sensor] {
+        "spare_pump" => 1.0,
+        "outflow" => value + 45.0,
+        _ => value,
+    };
     folder.write("year.csv", readings(0..4000, |_, _, value| value));
-    let raised = |_, sensor: usize, value| value + 4.0 * f64::from(SENSORS[sensor] == "pressure");
-    folder.write("mode.csv", readings(4000..4400, raised));
-    for history in [0, 36] {
-        for files in ["year.csv mode.csv", "mode.csv year.csv"] {
-            let options =
-                format!("--assume-normal --history {history} --individual 1,32,0.1 --out m");
-            folder.run(&format!("train --train {files} {options}")).succeeded();
-            let [usual, harmless, odd] =
-                [0.0, 4.0, -2.0].map(|by| alerts_with_pressure(&folder, by));
-            assert!(
-                usual < 0.1 && harmless < 0.1 && odd > 0.9,
-                "{usual}, {harmless} and {odd} after {files}, with a history of {history}"
-            );
-        }
+    folder.write("mode.csv", readings(4000..4400, with_spare_pump));
+    folder.write("harmless.csv", later(with_spare_pump));
+    for files in ["year.csv mode.csv", "mode.csv year.csv"] {
+        let options = "--assume-normal --individual 1,32,0.1 --out m";
+        folder.run(&format!("train --train {files} {options}")).succeeded();
+        let [usual, odd] = [0.0, -2.0].map(|by| alerts_with_pressure(&folder, by));
+        let harmless = share(&alerts(&folder, "m harmless.csv"));
+        assert!(usual < 0.1 && harmless < 0.1 && odd > 0.9, "{usual}, {harmless}, {odd}: {files}");
+    }
+}
+
+#[test]
+fn so_is_a_file_of_harmless_rows_that_are_no_series() {
+    let folder = Folder::new();
+    let changed = |rows, change: fn(&mut [f64; 6])| {
+        let mut rows = normal(rows);
+        rows.iter_mut().for_each(|(cells, _)| change(cells));
+        table(&rows)
+    };
+    let backup = |cells: &mut [f64; 6]| cells[..3].copy_from_slice(&[873.0, 9e6, 12.0]);
+    folder.write("week.csv", changed(0..6000, |_| ()));
+    folder.write("backups.csv", changed(6000..6450, backup));
+    folder.write("harmless.csv", changed(7000..7450, backup));
+    folder.write("odd.csv", changed(8000..8450, |cells| cells[0] = 30.0));
+    for files in ["week.csv backups.csv", "backups.csv week.csv"] {
+        folder.run(&format!("train --train {files} --out m")).succeeded();
+        let [harmless, odd] =
+            ["m harmless.csv", "m odd.csv"].map(|rest| share(&alerts(&folder, rest)));
+        assert!(harmless < 0.1 && odd > 0.9, "{harmless} and {odd} after {files}");
     }
 }
 

@@ -12,4 +12,4 @@ pub use ensemble::{Member, Predictions, assemble, choose_members, train_member, 
 pub use estimates::{Estimate, Estimates};
 pub use fingerprint::{ARITHMETIC_VERSION, arithmetic_fingerprint};
 pub use trainer::{Threads, TrainError};
-pub use trial::{Cancelled, Trained, check_trainable, run_trial, train, train_model};
+pub use trial::{Cancelled, Trained, check_trainable, run_trial, score, train, train_model};

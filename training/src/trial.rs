@@ -96,6 +96,19 @@ pub fn train(
     })
 }
 
+/// Runs only the trial, on all cores. Returns its scores and its seconds.
+pub fn score(
+    data: &TrainingData,
+    settings: &TrialSettings,
+    individual: Individual,
+) -> Result<(Scores, f64), TrainError> {
+    let cancel = AtomicBool::new(false);
+    let trial =
+        TrialRun { threads: Threads::All, ..TrialRun::new(data, settings, individual, &cancel) };
+    let (scores, seconds) = timed(|| trial.model().map(|model| trial.scores(&model)));
+    Ok((scores?, seconds))
+}
+
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
     let start = Instant::now();
     (work(), start.elapsed().as_secs_f64())

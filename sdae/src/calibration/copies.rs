@@ -66,7 +66,8 @@ pub fn band_starts(levels: impl Iterator<Item = f32>, rows: usize) -> Vec<f32> {
     let mut rest = &levels[..];
     while let Some(&end) = rest.get(rows - 1) {
         rest = &rest[rest.partition_point(|&level| level <= end)..];
-        starts.extend((rest.len() >= rows).then_some(end));
+        // Halfway to the next level, so that rounding cannot carry a much-repeated one across.
+        starts.extend((rest.len() >= rows).then(|| end.midpoint(rest[0])));
     }
     starts
 }

@@ -38,7 +38,11 @@ impl Graph {
     }
 
     pub fn finish(self, name: &str) -> wire::Graph {
-        wire::Graph { name: name.to_owned(), ..self.wire.into_inner() }
+        let mut graph = self.wire.into_inner();
+        // Runtimes warn of constants that nothing uses.
+        let used: HashSet<_> = graph.node.iter().flat_map(|node| &node.input).collect();
+        graph.initializer.retain(|tensor| used.contains(&tensor.name));
+        wire::Graph { name: name.to_owned(), ..graph }
     }
 
     fn named(&self, name: String) -> Value<'_> {

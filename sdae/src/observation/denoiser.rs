@@ -11,8 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::Value;
 
-/// Keeps the posterior defined far from every value, where it is the nearer end of the range.
-const LEAST_DENSITY: f32 = 1e-12;
 /// The noise level of a row that is left as it is.
 const LEAST_LEVEL: f32 = 1e-6;
 
@@ -29,41 +27,32 @@ pub struct Prior {
 }
 
 impl Prior {
-    fn mean(
-        &self,
-        set: InstructionSet,
-        seen: &Strip,
-        [low, high]: [f32; 2],
-        level: &Strip,
-    ) -> Strip {
-        let bell = |centres: &Strip| {
-            let offsets = seen.zip(centres, |seen, centre| seen - centre);
+    /// For values that were `seen` within their bounds.
+    fn mean(&self, set: InstructionSet, seen: &Strip, level: &Strip) -> Strip {
+        let bell = |centre: f32| {
             let mut bell =
-                offsets.zip(level, |offset, level| -0.5 * (offset / level) * (offset / level));
+                seen.zip(level, |seen, level| (seen - centre) / level).map(|z| -0.5 * z * z);
             set.exp(&mut bell);
             bell
         };
-        let nearest = seen.map(|seen| seen.clamp(low, high));
-        let mut total = bell(&nearest).map(|bell| self.slab * bell + LEAST_DENSITY);
-        let mut sum = total.zip(&nearest, |density, value| density * value);
+        let mut total = Strip::ONE.map(|_| self.slab);
+        let mut sum = seen.map(|seen| self.slab * seen);
         for &[value, share] in &self.spikes {
-            let density = bell(&Strip::ONE.map(|_| value))
-                .zip(level, |bell, level| share * bell / (TAU.sqrt() * level));
+            let density = bell(value).zip(level, |bell, level| share * bell / (TAU.sqrt() * level));
             total = total.zip(&density, |total, density| total + density);
             sum = sum.zip(&density, |sum, density| sum + density * value);
         }
         sum.zip(&total, |sum, total| sum / total)
     }
 
-    fn graph<'g>(&self, seen: Value<'g>, [low, high]: [f32; 2], level: Value<'g>) -> Value<'g> {
+    fn graph<'g>(&self, seen: Value<'g>, level: Value<'g>) -> Value<'g> {
         let bell = |offset: Value<'g>| (offset / level * (offset / level) * -0.5).op("Exp", &[]);
-        let nearest = seen.clip(low, high);
-        let slab = bell(seen - nearest) * self.slab + LEAST_DENSITY;
         let add = |(sum, total), &[value, share]: &[f32; 2]| {
             let density = bell(seen - value) * share / (level * TAU.sqrt());
             (density * value + sum, density + total)
         };
-        let (sum, total) = self.spikes.iter().fold((slab * nearest, slab), add);
+        let (sum, total) =
+            self.spikes.iter().fold((seen * self.slab, seen.graph.number(self.slab)), add);
         sum / total
     }
 }
@@ -72,7 +61,7 @@ impl Denoiser {
     pub fn suits(&self, inputs: usize) -> bool {
         let is_sound = |prior: &Prior| {
             let mut shares = prior.spikes.iter().map(|[_, share]| share).chain([&prior.slab]);
-            shares.all(|share| (0.0..=1.0).contains(share))
+            shares.all(|share| (0.0..=1.0).contains(share)) && prior.slab > 0.0
         };
         self.0.len() == inputs && self.0.iter().flatten().all(is_sound)
     }
@@ -83,12 +72,13 @@ impl Denoiser {
         set: InstructionSet,
         input: usize,
         seen: &Strip,
-        bounds: [f32; 2],
+        [low, high]: [f32; 2],
         level: &Strip,
     ) -> Strip {
         match &self.0[input] {
             Some(prior) => {
-                prior.mean(set, seen, bounds, &level.map(|level| level.max(LEAST_LEVEL)))
+                let seen = seen.map(|seen| seen.clamp(low, high));
+                prior.mean(set, &seen, &level.map(|level| level.max(LEAST_LEVEL)))
             }
             None => seen.map(|seen| if seen.is_nan() { seen } else { f32::from(seen > 0.5) }),
         }
@@ -103,7 +93,9 @@ impl Denoiser {
     ) -> Value<'g> {
         let level = level.at_least(LEAST_LEVEL);
         let estimate = |(input, prior): (usize, &Option<Prior>)| match prior {
-            Some(prior) => prior.graph(seen.pick([input]), bounds[input], level),
+            Some(prior) => {
+                prior.graph(seen.pick([input]).clip(bounds[input][0], bounds[input][1]), level)
+            }
             None => seen.pick([input]).exceeds(seen.graph.number(0.5)),
         };
         Value::side_by_side(&Vec::from_iter(self.0.iter().enumerate().map(estimate)))

@@ -67,6 +67,7 @@ pub struct ObservationGraph<'g> {
     pub denoised_inputs: Value<'g>,
     /// With blanks as 0.
     pub denoised_target: Value<'g>,
+    pub bounds: Vec<[f32; 2]>,
     inputs: usize,
 }
 
@@ -140,6 +141,10 @@ impl<'a> Observation<'a> {
         self.set.find_live(&mut self.denoised_inputs);
     }
 
+    pub fn bounds(&self) -> &Bounds {
+        &self.preprocessing.bounds
+    }
+
     pub fn is_noisy(&self, lane: usize) -> bool {
         lane < self.rows && self.noise.0[lane] > self.preprocessing.quiet()
     }
@@ -185,6 +190,7 @@ impl<'a> Observation<'a> {
             noise: seen.flags.pick([0]) * 0.0,
             denoised_inputs: seen.inputs,
             denoised_target: target,
+            bounds: bounds.0.clone(),
             seen,
             inputs,
         };

@@ -1,4 +1,5 @@
-//! The auto-encoder's residuals beyond what the row's noise explains.
+//! The auto-encoder's residuals beyond what the row's noise explains. A value beyond its bounds
+//! counts as one at the edge, plus the way from there.
 
 use std::ops::Range;
 
@@ -47,13 +48,26 @@ impl Term for ReconstructionTerm<'_> {
 
     fn values(&mut self, rows: &Observation) -> Strip {
         let residuals = self.autoencoder.residuals(&rows.loader.inputs, &rows.loader.target);
+        for (input, (residual, seen)) in
+            residuals.iter_mut().zip(rows.loader.target.iter()).enumerate()
+        {
+            if let Some(within) = rows.bounds().clamp(input, seen) {
+                let excess = seen.zip(&within, |seen, within| seen - within);
+                *residual =
+                    residual.zip(&excess, |own, excess| (own + excess).abs() + excess.abs());
+            }
+        }
         let floor = rows.noise.map(|noise| NOISE_FLOOR * noise);
         self.set.novelty(residuals, &floor, self.gains).map(f32::sqrt)
     }
 
     fn graph<'g>(&self, rows: &ObservationGraph<'g>) -> Value<'g> {
-        let residuals = (rows.rebuilt(&self.autoencoder) - rows.seen.target).or_zero();
-        let above = (residuals.op("Abs", &[]) - rows.noise * NOISE_FLOOR).at_least(0.0);
+        let (seen, is_blank) = (rows.seen.target.or_zero(), rows.seen.target.op("IsNaN", &[]));
+        let within = seen.within(&rows.bounds);
+        let [residuals, excesses] =
+            [rows.rebuilt(&self.autoencoder), seen].map(|it| (it - within).op("Abs", &[]));
+        let sizes = (residuals + excesses).unless(is_blank, 0.0);
+        let above = (sizes - rows.noise * NOISE_FLOOR).at_least(0.0);
         (above * above.graph.list(self.gains)).reduce("ReduceSumSquare").op("Sqrt", &[])
     }
 

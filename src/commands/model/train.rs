@@ -80,24 +80,20 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     // A run's config.toml may name a test file, which this command has no use for.
     settings.files.test = None;
     let prepared = prepare(&settings)?;
-    let mut for_trial = prepared.settings.for_trials().with_genes(&genome.genes)?;
-    if args.out.is_none() {
-        for_trial.training.refit = 0.0;
-    }
-    let trained = dbso_training::train(&prepared.data, &for_trial, genome.individual)?;
-    if let Some(then) = fitness.filter(|then| (then - trained.scores.fitness).abs() > 1e-9) {
+    let (data, trial) = (&prepared.data, prepared.settings.for_trials().with_genes(&genome.genes)?);
+    let ((scores, train_seconds), refit_seconds) = match &args.out {
+        None => (dbso_training::score(data, &trial, genome.individual)?, 0.0),
+        Some(out) => {
+            let trained = dbso_training::train(data, &trial, genome.individual)?;
+            trained.model.save(out)?;
+            trained.model.describe_budget().inspect(|note| info!("{note}"));
+            info!("wrote {}", out.display());
+            ((trained.scores, trained.trial_seconds), trained.refit_seconds)
+        }
+    };
+    if let Some(then) = fitness.filter(|then| (then - scores.fitness).abs() > 1e-9) {
         warn!("in its run this trial had T {then:.4}, so the data, a setting or dbso has changed");
     }
-    if let Some(out) = &args.out {
-        trained.model.save(out)?;
-        trained.model.describe_budget().inspect(|note| info!("{note}"));
-        info!("wrote {}", out.display());
-    }
-    let figures = Figures {
-        genome,
-        scores: trained.scores,
-        train_seconds: trained.trial_seconds,
-        refit_seconds: trained.refit_seconds,
-    };
+    let figures = Figures { genome, scores, train_seconds, refit_seconds };
     output::print(&figures, args.json)
 }

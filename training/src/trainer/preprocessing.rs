@@ -14,9 +14,10 @@ use super::{LEAST_SHARED_ROWS, SAMPLE, Trainer};
 const BINARY_SHARE: f32 = 0.9;
 /// The median of fewer binary inputs would be moved by an attack on two or three of them.
 const LEAST_BINARY: usize = 7;
-/// All but this share of clean normal rows count as without noise. A smaller one lets more noise
-/// pass for none, and each further hundredth costs a narrow table half a point of detection.
+/// At most these shares of the normal rows and of the known attacks count as noisy when they are
+/// not. An attack that does is judged more leniently, and so may be missed.
 const NOISY_SHARE: f64 = 0.02;
+const NOISY_ATTACKS: f64 = 0.004;
 /// The commonest values of a number that the denoiser knows.
 const SPIKES: usize = 4;
 /// The least prior chance of any other value, which attacks may well have.
@@ -39,18 +40,25 @@ impl Trainer<'_> {
         let mut gauge = NoiseGauge { residuals, quiet: f32::MAX };
         networks.preprocessing.gauge = Some(gauge.clone());
         let mut observation = networks.observation(self.set, self.layout);
-        let mut levels = Vec::new();
-        for rows in self.normal(self.held_out()).chunks(ROWS) {
-            observation.loader.load(
-                &self.data.cells,
-                rows,
-                &Corruption::default(),
-                &mut Noise::UNUSED.clone(),
-            );
-            observation.observe(rows.len());
-            levels.extend(&observation.noise.0[..rows.len()]);
-        }
-        gauge.quiet = Quantiles::of_sample(levels, NOISY_SHARE);
+        let mut level_above = |rows: &[u32], share| {
+            let mut levels = Vec::new();
+            for rows in rows.chunks(ROWS) {
+                let unchanged = Corruption::default();
+                observation.loader.load(
+                    &self.data.cells,
+                    rows,
+                    &unchanged,
+                    &mut Noise::UNUSED.clone(),
+                );
+                observation.observe(rows.len());
+                levels.extend(&observation.noise.0[..rows.len()]);
+            }
+            Quantiles::of_sample(levels, share)
+        };
+        let normal = level_above(&self.normal(self.held_out()), NOISY_SHARE);
+        let attacks = level_above(&sample(&self.attacks(rows), SAMPLE, 0), NOISY_ATTACKS);
+        // A little more, since many rows can share a level.
+        gauge.quiet = normal.max(attacks) * 1.001;
         networks.preprocessing.gauge = Some(gauge);
         networks.preprocessing.denoiser = Some(self.denoiser(&self.normal(rows)));
     }

@@ -43,7 +43,6 @@ pub struct DensityTerm<'a> {
     set: InstructionSet,
     layout: &'a Layout,
     density: &'a Density,
-    bounds: &'a Bounds,
     /// Its auto-encoder fills in the blanks that later rows are forecast from.
     reconstruction: ReconstructionTerm<'a>,
     pub past: Option<Past<'a>>,
@@ -67,14 +66,12 @@ impl<'a> DensityTerm<'a> {
         set: InstructionSet,
         layout: &'a Layout,
         density: &'a Density,
-        bounds: &'a Bounds,
         reconstruction: ReconstructionTerm<'a>,
     ) -> Self {
         Self {
             set,
             layout,
             density,
-            bounds,
             reconstruction,
             past: density.dynamics.as_ref().map(Past::new),
             point: vec![Strip::ZERO; density.dimensions()],
@@ -87,13 +84,13 @@ impl<'a> DensityTerm<'a> {
         }
     }
 
-    fn find_coordinates(&mut self, inputs: &[Strip]) {
+    fn find_coordinates(&mut self, inputs: &[Strip], bounds: &Bounds) {
         self.beyond.clear();
         for (index, Coordinate { measure, .. }) in self.density.coordinates.iter().enumerate() {
             let seen = measure.of(self.set, inputs);
             self.point[index] = seen;
             if let Measure::Number { input, line } = measure
-                && let Some(mut within) = self.bounds.clamp(*input, &inputs[*input])
+                && let Some(mut within) = bounds.clamp(*input, &inputs[*input])
             {
                 self.set.interpolate(&mut within, line);
                 self.point[index] = within;
@@ -172,7 +169,7 @@ impl Term for DensityTerm<'_> {
 
     fn values(&mut self, rows: &Observation) -> Strip {
         let Density { mixtures, weights, medians, .. } = self.density;
-        self.find_coordinates(rows.denoised_target());
+        self.find_coordinates(rows.denoised_target(), rows.bounds());
         let energies = self.follow_series(rows);
         self.distances.clear();
         self.distances.extend(energies);
@@ -207,7 +204,7 @@ impl Term for DensityTerm<'_> {
         };
         let mut blanks = rows.seen.flags.pick(coordinates.iter().map(|at| at.column));
         let known = blanks.negated();
-        let mut point = locate(rows.denoised_target.within(&self.bounds.0)) * known;
+        let mut point = locate(rows.denoised_target.within(&rows.bounds)) * known;
         let beyond = locate(rows.denoised_target) * known - point;
         let mut distances = Vec::new();
         if let Some(dynamics) = dynamics {

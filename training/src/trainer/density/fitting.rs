@@ -74,7 +74,7 @@ impl<'a> Fitting<'a> {
         let plain = Preprocessing { bounds: Bounds::none(layout), gauge: None, denoiser: None };
         let mut seen = Observation::new(set, layout, self.trainer.units(), &plain, Some(layers));
         let reconstruction = ReconstructionTerm::new(set, layout, layers, &self.guard.gains);
-        let mut term = DensityTerm::new(set, layout, &self.density, &plain.bounds, reconstruction);
+        let mut term = DensityTerm::new(set, layout, &self.density, reconstruction);
         let history = self.density.dynamics.as_ref().map_or(0, |dynamics| dynamics.history);
         let mut values = Vec::new();
         for panel in panels(rows, history) {
