@@ -8,7 +8,10 @@ use sha2::{Digest, Sha256};
 use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
-const MODEL_HASHES: [(&str, &str); 2] = [("robust", "da21c5c8486e8305982299e0bc32d983407dcdd53907f1f199d7d25bf3a159bd"), ("paper", "d56a8b02c4f87d62445e20f7f4f54552c7a31b282947f2829eb0038e419f3d6d")];
+const MODEL_HASHES: [(&str, &str); 2] = [
+    ("robust", "da21c5c8486e8305982299e0bc32d983407dcdd53907f1f199d7d25bf3a159bd"),
+    ("paper", "d56a8b02c4f87d62445e20f7f4f54552c7a31b282947f2829eb0038e419f3d6d"),
+];
 
 #[test]
 fn every_instruction_set_gives_the_committed_model() {
