@@ -20,22 +20,32 @@
 //! A model with a window also needs its [`Smoother`]. [`live`] does all of this for whole files and
 //! streams, as `dbso detect` does.
 
+// The hidden modules are for the crates that train and evaluate models.
 mod assessment;
+#[doc(hidden)]
 pub mod calibration;
 mod detector;
+#[doc(hidden)]
 pub mod evidence;
 mod graph;
 pub mod live;
+#[doc(hidden)]
 pub mod model;
+#[doc(hidden)]
 pub mod model_file;
+#[doc(hidden)]
 pub mod networks;
+#[doc(hidden)]
 pub mod observation;
 mod onnx;
 mod recalibration;
+#[doc(hidden)]
 pub mod rows;
+#[doc(hidden)]
 pub mod score;
 mod smoother;
 mod tables;
+#[doc(hidden)]
 pub mod terms;
 #[cfg(test)]
 mod testing;

@@ -27,8 +27,11 @@ pub struct Description {
 /// A trained detector. [`Detector`](crate::Detector) puts it to work.
 #[derive(Clone, Debug)]
 pub struct Model {
+    #[doc(hidden)]
     pub description: Description,
+    #[doc(hidden)]
     pub networks: Networks,
+    #[doc(hidden)]
     pub layout: Layout,
     threshold: f32,
 }

@@ -4,7 +4,9 @@ use dbso_common::settings::{MOST_WINDOW, SettingsError, within};
 use dbso_data::{LabelledRows, UNLABELLED};
 use dbso_network::kernels::{InstructionSetError, instruction_set};
 
-use crate::calibration::{BudgetError, Calibration, Fold, Weighting};
+use crate::calibration::{
+    BudgetError, Calibration, Fold, NOISY_SHARE, Weighting, raise_quiet_level,
+};
 use crate::model::{Description, Model};
 use crate::terms::range::RangeLimit;
 use crate::terms::stuck::RepeatLimits;
@@ -60,9 +62,11 @@ impl Model {
                 }
             }
         }
+        let set = instruction_set()?;
+        raise_quiet_level(&mut self.networks, set, &self.layout, &cells, &normal, NOISY_SHARE);
         let weighting = self.description.thresholds.score.as_ref().map(Weighting::of);
         let calibration = Calibration {
-            set: instruction_set()?,
+            set,
             encoder,
             cells: &cells,
             folds: &[Fold { networks: &self.networks, normal: &normal }],

@@ -143,7 +143,40 @@ fn a_file_with_a_plants_further_mode_is_learnt_wherever_it_stands_and_blinds_not
 }
 
 #[test]
-fn so_is_a_file_of_harmless_rows_that_are_no_series() {
+fn modes_that_come_once_blind_nothing_in_one_file_either() {
+    let folder = Folder::new();
+    for [a, b] in [[2000..3000, 0..0], [0..500, 2500..3000], [1000..2000, 2000..3000]] {
+        let export = |hour, sensor: usize, value| match SENSORS[sensor] {
+            "outflow" if a.contains(&hour) => value + 90.0,
+            "barometer" if b.contains(&hour) => value - 100.0,
+            _ => value,
+        };
+        folder.write("year.csv", readings(0..3000, export));
+        folder
+            .run("train --train year.csv --assume-normal --individual 1,32,0.1 --out m")
+            .succeeded();
+        let [usual, odd] = [0.0, -2.0].map(|by| alerts_with_pressure(&folder, by));
+        assert!(usual < 0.1 && odd > 0.9, "{usual} and {odd} with modes in {a:?} and {b:?}");
+    }
+}
+
+#[test]
+fn a_labelled_model_that_is_calibrated_on_another_site_uses_its_budget_there() {
+    let folder = trained(&numbers(0..4000), QUICK);
+    let mut site = normal(4000..8500);
+    for (cells, _) in &mut site {
+        *cells =
+            [cells[0], 1.0 - cells[0], cells[2] + 0.8, cells[3] - 0.8, cells[4] + 0.6, cells[5]];
+    }
+    folder.write("site.csv", table(&site[..1500]));
+    folder.write("later.csv", table(&site[1500..]));
+    folder.run("calibrate m site.csv --out m").succeeded();
+    let rate = share(&alerts(&folder, "m later.csv"));
+    assert!(budget_bounds(0.03, 1500, 1500).contains(&rate), "{rate}");
+}
+
+#[test]
+fn a_file_of_harmless_rows_that_are_no_series_is_learnt_wherever_it_stands() {
     let folder = Folder::new();
     let changed = |rows, change: fn(&mut [f64; 6])| {
         let mut rows = normal(rows);

@@ -8,6 +8,7 @@ mod density;
 mod detector;
 mod guard;
 mod members;
+mod modes;
 mod plant;
 mod preprocessing;
 mod prototypes;

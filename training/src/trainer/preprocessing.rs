@@ -1,9 +1,8 @@
 //! Fits what is done to a row before the terms see it: its bounds, the noise gauge and the denoiser.
 
 use dbso_network::FieldKind;
-use dbso_network::kernels::{Noise, ROWS, Strip};
-use dbso_network::loader::Corruption;
-use dbso_sdae::calibration::Quantiles;
+use dbso_network::kernels::Strip;
+use dbso_sdae::calibration::{NOISY_SHARE, raise_quiet_level};
 use dbso_sdae::networks::Networks;
 use dbso_sdae::observation::{Bounds, Denoiser, NoiseGauge, Preprocessing, Prior, Residuals};
 use dbso_sdae::rows::sample;
@@ -14,9 +13,8 @@ use super::{LEAST_SHARED_ROWS, SAMPLE, Trainer};
 const BINARY_SHARE: f32 = 0.9;
 /// The median of fewer binary inputs would be moved by an attack on two or three of them.
 const LEAST_BINARY: usize = 7;
-/// At most these shares of the normal rows and of the known attacks count as noisy when they are
-/// not. An attack that does is judged more leniently, and so may be missed.
-const NOISY_SHARE: f64 = 0.02;
+/// At most this share of the known attacks count as noisy when they are not. One that does is judged
+/// more leniently, and so may be missed.
 const NOISY_ATTACKS: f64 = 0.004;
 /// The commonest values of a number that the denoiser knows.
 const SPIKES: usize = 4;
@@ -37,29 +35,12 @@ impl Trainer<'_> {
         else {
             return;
         };
-        let mut gauge = NoiseGauge { residuals, quiet: f32::MAX };
-        networks.preprocessing.gauge = Some(gauge.clone());
-        let mut observation = networks.observation(self.set, self.layout);
-        let mut level_above = |rows: &[u32], share| {
-            let mut levels = Vec::new();
-            for rows in rows.chunks(ROWS) {
-                let unchanged = Corruption::default();
-                observation.loader.load(
-                    &self.data.cells,
-                    rows,
-                    &unchanged,
-                    &mut Noise::UNUSED.clone(),
-                );
-                observation.observe(rows.len());
-                levels.extend(&observation.noise.0[..rows.len()]);
-            }
-            Quantiles::of_sample(levels, share)
-        };
-        let normal = level_above(&self.normal(self.held_out()), NOISY_SHARE);
-        let attacks = level_above(&sample(&self.attacks(rows), SAMPLE, 0), NOISY_ATTACKS);
-        // A little more, since many rows can share a level.
-        gauge.quiet = normal.max(attacks) * 1.001;
-        networks.preprocessing.gauge = Some(gauge);
+        networks.preprocessing.gauge = Some(NoiseGauge { residuals, quiet: 0.0 });
+        let (normal, attacks) =
+            (self.normal(self.held_out()), sample(&self.attacks(rows), SAMPLE, 0));
+        for (rows, share) in [(normal, NOISY_SHARE), (attacks, NOISY_ATTACKS)] {
+            raise_quiet_level(networks, self.set, self.layout, &self.data.cells, &rows, share);
+        }
         networks.preprocessing.denoiser = Some(self.denoiser(&self.normal(rows)));
     }
 

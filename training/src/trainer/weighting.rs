@@ -6,7 +6,7 @@ use dbso_sdae::calibration::{Fault, Tail, Weighting, band_starts, copies, surpri
 use dbso_sdae::networks::Networks;
 use dbso_sdae::score::{Signals, Weights};
 use dbso_sdae::terms::Kind;
-use dbso_sdae::terms::density::DensityTerm;
+use dbso_sdae::terms::reconstruction::ReconstructionTerm;
 
 use super::Trainer;
 
@@ -30,9 +30,10 @@ impl Trainer<'_> {
         let kinds = scorer.kinds.clone();
         let share = self.settings.guard_share as f32;
         let bias = libm::logf((1.0 - share) / share);
+        // The first vote is the sharpest, and the auto-encoder adds nothing to the density.
         let on_clean_rows = |(term, name): (usize, &&str)| match kinds[term] {
             Kind::Vote => f32::from(term == 0),
-            Kind::Novelty => NOVELTY_WEIGHT * f32::from(*name == DensityTerm::NAME),
+            Kind::Novelty => NOVELTY_WEIGHT * f32::from(*name != ReconstructionTerm::NAME),
             Kind::Limit => 1.0,
         };
         let clean =

@@ -140,7 +140,7 @@ impl Conversion {
         let has_guard = *classifier_share < 1.0;
         let state = |parts: Parts, noise: Option<f32>, allowance: f32| State {
             tail: shifted(parts.shift - allowance),
-            merger: self.merger(parts, noise, has_guard),
+            merger: self.merger(parts, noise, *classifier_share),
         };
 
         // Format 2 judges noisy rows by other signals than clean ones, so those do not blend.
@@ -185,7 +185,8 @@ impl Conversion {
     }
 
     /// For rows with or without `noise`.
-    fn merger(&self, parts: Parts, noise: Option<f32>, has_guard: bool) -> Merger {
+    fn merger(&self, parts: Parts, noise: Option<f32>, classifier_share: f32) -> Merger {
+        let has_guard = classifier_share < 1.0;
         let Parts { tables: [known, novel], weaker_share, .. } = parts;
         let has = |name| self.names.contains(&name);
         let say = noise.map_or(1.0, |level| 0.5 * (1.0 - level / 0.25).max(0.0));
@@ -202,8 +203,10 @@ impl Conversion {
         };
         let (terms, tables) = self.names.iter().zip(&self.kinds).map(term).unzip();
         let known = has(ClassifierTerm::NAME).then_some(known);
+        // Only a later calibration uses the bias.
+        let share = classifier_share.clamp(0.01, 0.99);
         Merger {
-            weights: Weights { terms, bias: 0.0 },
+            weights: Weights { terms, bias: libm::logf(share / (1.0 - share)) },
             known,
             tables,
             weaker_share: Some(weaker_share),
