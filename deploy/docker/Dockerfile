@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/docker/Dockerfile -t dbso .
-ARG BUILD_IMAGE=rust:1.95-bookworm
+ARG BUILD_IMAGE=rust:1.100-bookworm
 ARG BASE_IMAGE=scratch
 
 FROM ${BUILD_IMAGE} AS build
