@@ -116,6 +116,13 @@ pub struct ColumnOptions {
     #[arg(long, value_name = "COLUMN")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     keep: Vec<String>,
+    /// The column with each row's time [default: found by its name or its values]
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// The column of the host to follow over time, then of its peer, then of the port; or none
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    key: Vec<String>,
 }
 
 /// Where settings come from, besides their own options.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::derive::Keys;
 use crate::known::{Endpoint, KNOWN, Names};
 use crate::table::{Header, Rows, UNSET};
 
@@ -19,40 +20,50 @@ pub struct Context {
 /// The columns that may hold each part of a [`Context`], best first. JSON has a key for each IP
 /// version, of which a row sets one.
 pub struct ContextColumns {
-    time: Vec<usize>,
+    pub(crate) time: Vec<usize>,
     /// A date and a time of day, if they stand apart and nothing better does.
-    day_and_time: Option<(usize, usize)>,
-    source: Endpoint<Vec<usize>>,
-    destination: Endpoint<Vec<usize>>,
+    pub(crate) day_and_time: Option<(usize, usize)>,
+    pub(crate) source: Endpoint<Vec<usize>>,
+    pub(crate) destination: Endpoint<Vec<usize>>,
 }
 
 impl ContextColumns {
-    pub fn of(header: &Header) -> Self {
+    /// A model's `keys` come before the usual names.
+    pub fn of(header: &Header, keys: Option<&Keys>) -> Self {
         let usual = &KNOWN.names;
         let layout = KNOWN.layout(|name| header.find(name).is_some());
         let own = layout.and_then(|layout| layout.endpoints.as_ref());
         let find = |names: &Names, own: Option<&String>| -> Vec<usize> {
-            let ranked = header.names().iter().enumerate();
-            let mut ranked: Vec<_> =
-                ranked.filter_map(|(column, name)| Some((names.position(name)?, column))).collect();
-            ranked.sort_unstable();
             let own = own.and_then(|name| header.find(name));
-            own.into_iter().chain(ranked.into_iter().map(|(_, column)| column)).collect()
+            own.into_iter().chain(Self::ranked(header, names)).collect()
         };
-        let time = find(&usual.row_time, None);
+        let time = find(&usual.row_time, keys.and_then(|keys| keys.time.last()));
         let apart = header.find("date").zip(header.find("time"));
+        let (host, peer) = (keys.map(|it| &it.host), keys.and_then(|it| it.peer.as_ref()));
         Self {
             day_and_time: apart.filter(|(_, clock)| time.first() == Some(clock)),
             time,
             source: Endpoint {
-                address: find(&usual.source_address, own.map(|[end, _]| &end.address)),
+                address: find(&usual.source_address, host.or(own.map(|[end, _]| &end.address))),
                 port: find(&usual.source_port, own.map(|[end, _]| &end.port)),
             },
             destination: Endpoint {
-                address: find(&usual.destination_address, own.map(|[_, end]| &end.address)),
+                address: find(
+                    &usual.destination_address,
+                    peer.or(own.map(|[_, end]| &end.address)),
+                ),
                 port: find(&usual.destination_port, own.map(|[_, end]| &end.port)),
             },
         }
+    }
+
+    /// The columns with one of these `names`, in the order of those.
+    pub(crate) fn ranked(header: &Header, names: &Names) -> Vec<usize> {
+        let ranked = header.names().iter().enumerate();
+        let mut ranked: Vec<_> =
+            ranked.filter_map(|(column, name)| Some((names.position(name)?, column))).collect();
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, column)| column).collect()
     }
 
     pub fn read(&self, rows: &Rows, row: usize) -> Context {

@@ -16,6 +16,7 @@ pub(crate) static KNOWN: LazyLock<Known> =
 pub(crate) struct Known {
     pub names: UsualNames,
     pub values: UsualValues,
+    pub failure: Vec<Failure>,
     pub mixed_stream: Vec<MixedStream>,
     layout: Vec<PublicLayout>,
 }
@@ -36,6 +37,14 @@ pub(crate) fn column_key(name: &str) -> String {
 pub struct Endpoint<T> {
     pub address: T,
     pub port: T,
+}
+
+/// The `values` of a `column` that mean that a flow has failed.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Failure {
+    pub column: String,
+    pub values: Vec<String>,
 }
 
 /// A log whose `column` tells each record's kind.
@@ -130,6 +139,8 @@ pub(crate) struct UsualNames {
     pub tag_value: Names,
     pub clock: Names,
     pub row_time: Names,
+    pub sent_bytes: Names,
+    pub received_bytes: Names,
 }
 
 impl UsualNames {
@@ -164,6 +175,8 @@ pub(crate) struct PublicLayout {
     pub attack: Patterns,
     pub unlabelled: Patterns,
     pub categories: Names,
+    /// Columns of free text, however few values they have at first.
+    pub text: Names,
     /// The columns of the source and the destination, if their names are not usual ones.
     pub endpoints: Option<[Endpoint<String>; 2]>,
     /// Columns that only some versions have, and that a model does without.

@@ -3,6 +3,7 @@
 
 mod context;
 pub mod dataset;
+pub mod derive;
 pub mod encoder;
 mod error;
 pub mod follow;
@@ -12,6 +13,7 @@ mod known;
 pub mod scale;
 mod selection;
 pub mod table;
+pub mod time;
 
 pub use context::{Context, ContextColumns};
 pub use dataset::{

@@ -47,6 +47,18 @@ impl Cells {
         Self { width, values }
     }
 
+    /// Appends the columns of `more`, which has as many rows, without a second copy of these.
+    pub fn widen(&mut self, more: &Self) {
+        let (rows, old, width) = (self.rows(), self.width, self.width + more.width);
+        self.values.reserve_exact(more.values.len());
+        self.values.resize(rows * width, 0.0);
+        for row in (0..rows).rev() {
+            self.values.copy_within(row * old..(row + 1) * old, row * width);
+            self.values[row * width + old..(row + 1) * width].copy_from_slice(more.row(row));
+        }
+        self.width = width;
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }

@@ -57,6 +57,8 @@ class Detector(ClassifierMixin, BaseEstimator):
         ignore: Any = None,
         keep: Any = None,
         categories: Any = None,
+        time: str | None = None,
+        key: Any = None,
         settings: Mapping[str, Any] | None = None,
         random_state: int | None = None,
     ) -> None:
@@ -71,6 +73,8 @@ class Detector(ClassifierMixin, BaseEstimator):
         self.ignore = ignore
         self.keep = keep
         self.categories = categories
+        self.time = time
+        self.key = key
         self.settings = settings
         self.random_state = random_state
 

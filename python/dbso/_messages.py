@@ -7,12 +7,13 @@ _LOGGER = logging.getLogger("dbso")
 
 _SWITCHES = "assume-normal|force"
 _OPTIONS = (
-    "attack-type|false-alarms|history|ignore|keep|label|max-weights|normal|out|recipe|rename|split"
-    "|test|time-limit|train|unlabelled|vary|where|window"
+    "attack-type|false-alarms|history|ignore|keep|key|label|max-weights|normal|out|recipe|rename"
+    "|split|test|time-limit|time|train|unlabelled|vary|where|window"
 )
 _REWORDINGS = [
     (r"--set ([\w.]+)=(\w+)", r'settings={"\1": \2}'),
     (r"--vary (\w+)=([\w.]+)", r'vary={"\1": "\2"}'),
+    (r"--key none", 'key="none"'),
     (r"--rename OLD=NEW", "rename={OLD: NEW}"),
     (r"--(recipe|split) (paper|robust|random|time)\b", r'\1="\2"'),
     (r"`dbso (detect|calibrate|evaluate)`", r"\1()"),

@@ -71,16 +71,18 @@ class Model:
         rename: Mapping[str, str] | None = None,
         report: str | PathLike[str] | None = None,
         force: bool = False,
+        derived: bool = False,
     ) -> Any:
         """A frame of the same kind as `rows`, with the verdict, score and reasons of each row.
 
         `false_alarms` moves the threshold, `where` picks rows by the values of columns, and
         `rename` maps columns to the model's names for them. Each call is a stream of its own.
-        `report` names an HTML page to write.
+        `report` names an HTML page to write. `derived` adds the columns that the model works
+        out from times, keys and free text.
         """
         settings = changes(where=where, rename=rename)
         page = None if report is None else (report, force)
-        verdicts = self._at(false_alarms).detect(_frames.source(rows), settings, page)
+        verdicts = self._at(false_alarms).detect(_frames.source(rows), settings, page, derived)
         return _frames.aligned(rows, pa.table(verdicts))
 
     def evaluate(

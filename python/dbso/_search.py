@@ -70,6 +70,8 @@ def search(
     ignore: Any = None,
     keep: Any = None,
     categories: Any = None,
+    time: str | None = None,
+    key: Any = None,
     where: Mapping[str, Any] | None = None,
     rename: Mapping[str, str] | None = None,
     population: int | None = None,

@@ -10,13 +10,13 @@ import numpy as np
 _SECTIONS = {
     "": "seed recipe",
     "data.": "label normal unlabelled attack_type assume_normal ignore keep categories where "
-    "rename split",
+    "rename split time key",
     "training.": "false_alarms window history",
     "search.": "population generations strategy overlap time_limit max_weights",
     "cluster.": "slots listen advertise credentials dashboard",
 }
 _NAMES = {name: section + name for section, names in _SECTIONS.items() for name in names.split()}
-_LISTS = {"normal", "unlabelled", "ignore", "keep", "categories"}
+_LISTS = {"normal", "unlabelled", "ignore", "keep", "categories", "key"}
 _PAIRS = {"where", "rename"}
 
 

@@ -57,7 +57,7 @@ impl Model {
 
     #[getter]
     fn columns(&self) -> Vec<&str> {
-        self.0.encoder().columns().iter().map(|column| column.name.as_str()).collect()
+        self.0.encoder().table_columns().iter().map(|column| column.name.as_str()).collect()
     }
 
     #[getter]
@@ -102,6 +102,7 @@ impl Model {
         table: Table,
         changes: String,
         report: Option<Destination>,
+        derived: bool,
     ) -> PyResult<Frame> {
         let model = self.0.clone();
         task::run(py, move |stop| {
@@ -111,8 +112,10 @@ impl Model {
             let page = report.as_ref().map(|to| page(to, &name)).transpose()?;
             let recording = page.as_ref().map(|_| Recording::default());
             let input = table.open(FRAME, stop.clone())?;
-            let mut detection =
-                Detection::new((*model).clone(), Options { selection, ..Options::default() });
+            let mut detection = Detection::new(
+                (*model).clone(),
+                Options { selection, derived, ..Options::default() },
+            );
             if let Some(recording) = &recording {
                 detection = recording.attach(detection);
             }
@@ -136,7 +139,7 @@ impl Model {
                 tracing::warn!("{summary}; the column `error` gives the causes");
             }
             let parts = std::mem::take(&mut *parts.lock().expect("a push does not panic"));
-            Ok(Frame(verdicts::columns(&model, parts, summary.rows() as usize)?))
+            Ok(Frame(verdicts::columns(&model, parts, summary.rows() as usize, derived)?))
         })
     }
 

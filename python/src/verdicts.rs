@@ -19,11 +19,17 @@ pub struct Part {
     scores: Vec<(usize, f32)>,
     alerts: Vec<(usize, Assessment)>,
     errors: Vec<(usize, String)>,
+    /// The derived columns of the rows with a score, row by row.
+    derived: Vec<f32>,
 }
 
 impl Part {
     pub fn of(block: &Verdicts) -> Self {
-        let mut part = Self { scores: Vec::with_capacity(block.numbers.len()), ..Self::default() };
+        let mut part = Self {
+            scores: Vec::with_capacity(block.numbers.len()),
+            derived: block.derived.clone(),
+            ..Self::default()
+        };
         for (&number, &verdict) in block.numbers.iter().zip(&block.verdicts) {
             let row = number as usize - 1;
             match verdict {
@@ -48,6 +54,7 @@ pub fn columns(
     model: &Model,
     mut parts: Vec<Part>,
     rows: usize,
+    with_derived: bool,
 ) -> Result<RecordBatch, ArrowError> {
     parts.sort_by_key(Part::first_row);
     let scores = || parts.iter().flat_map(|part| part.scores.iter().copied());
@@ -97,6 +104,20 @@ pub fn columns(
         let expected = sparse::<Float32Type>(rows, readings().map(|(row, it)| (row, it.expected)));
         columns.push((format!("reading_{}", place + 1), Arc::new(read)));
         columns.push((format!("expected_{}", place + 1), Arc::new(expected)));
+    }
+    if model.encoder().keys().is_some() {
+        let findings =
+            alerts().filter_map(|(row, alert)| Some((*row, alert.behaviour?.to_string())));
+        let mut texts = vec![None; rows];
+        findings.for_each(|(row, text)| texts[row] = Some(text));
+        columns.push(("behaviour".to_owned(), Arc::new(StringArray::from(texts))));
+    }
+    let derived = if with_derived { model.encoder().derivation().names() } else { Vec::new() };
+    for (place, name) in derived.iter().enumerate() {
+        let cells =
+            parts.iter().flat_map(|part| part.derived.iter().skip(place).step_by(derived.len()));
+        let cells = scores().zip(cells).map(|((row, _), &cell)| (row, cell));
+        columns.push((name.clone(), Arc::new(sparse::<Float32Type>(rows, cells))));
     }
     RecordBatch::try_from_iter(columns)
 }

@@ -1,5 +1,6 @@
 //! What a model makes of one row.
 
+use dbso_data::derive::Finding;
 use serde::{Deserialize, Serialize};
 
 /// Which network raised an alert.
@@ -36,6 +37,9 @@ pub struct Assessment {
     /// For each of `columns` that is a number, if the guard of a model with a history raised the
     /// alert: what it read, and what the other readings led the guard to expect.
     pub readings: [Option<Reading>; 3],
+    /// What the row's host has done beyond its limit, if the model follows hosts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Finding>,
 }
 
 /// A sensor's value, in its own unit.

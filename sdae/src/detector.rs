@@ -1,5 +1,7 @@
 //! Scores rows with a model, and says why.
 
+use dbso_data::derive::Conduct;
+use dbso_data::intake::Stream;
 use dbso_data::{Decoder, Values};
 use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
@@ -14,12 +16,13 @@ use crate::terms::Blame;
 
 /// A model at work, with its own scratch memory. Use one for each thread.
 ///
-/// If the model has a [history](Model::history), all rows that one detector is given form one
+/// If the model has a [history](Model::history) or follows hosts, all rows that one detector is given form one
 /// stream, until [`resume`](Self::resume) starts another.
 pub struct Detector<'a> {
     pub(crate) model: &'a Model,
     scorer: Scorer<'a>,
-    pub(crate) decoder: Option<Decoder>,
+    /// For the tables that it is given.
+    pub(crate) intake: Option<(Decoder, Stream)>,
 }
 
 impl<'a> Detector<'a> {
@@ -28,13 +31,14 @@ impl<'a> Detector<'a> {
     }
 
     pub fn on(set: InstructionSet, model: &'a Model) -> Self {
-        Self { model, scorer: model.scorer(set), decoder: None }
+        Self { model, scorer: model.scorer(set), intake: None }
     }
 
     /// Starts a stream whose earlier rows were the raw cells in `past`, of which the last
     /// [`Model::history`] count. Without any, the next row is the stream's first.
     pub fn resume(&mut self, past: &[f32]) {
         self.scorer.restart();
+        self.intake = None;
         let width = self.model.encoder().columns().len();
         let latest = &past[past.len().saturating_sub(self.model.history() * width)..];
         self.assess_raw(Cells::new(width, latest.to_vec()), &mut Vec::new());
@@ -114,6 +118,21 @@ impl<'a> Detector<'a> {
                 }
             }
         }
+    }
+
+    /// The same for rows that a stream has followed, each of which has one of the `conducts`.
+    pub(crate) fn assess_followed(
+        &mut self,
+        cells: Cells,
+        conducts: &[Conduct],
+        out: &mut Vec<Assessment>,
+    ) {
+        let start = out.len();
+        self.assess_raw(cells, out);
+        out[start..]
+            .iter_mut()
+            .zip(conducts)
+            .for_each(|(row, conduct)| row.behaviour = conduct.finding);
     }
 
     /// The score of each row of a matrix of raw cells, which has a column for each of the encoder's:

@@ -95,8 +95,22 @@ pub struct Evidence {
 impl Evidence {
     pub fn add(&mut self, score: f32, weights: &Weights) -> Change {
         let is_repeat = std::mem::replace(&mut self.last_score, score) == score;
-        let weight =
-            if is_repeat { weights.weigh(score).min(REPEAT) } else { weights.weigh(score) };
+        let weight = weights.weigh(score);
+        self.add_weight(if is_repeat { weight.min(REPEAT) } else { weight })
+    }
+
+    /// For an alert that came with others, and so is no news unless it is extreme.
+    pub fn add_echo(&mut self, score: f32, weights: &Weights) -> Change {
+        let most = if score >= weights.extreme { ENOUGH } else { REPEAT };
+        self.add_weight(weights.weigh(score).min(most))
+    }
+
+    /// For an alert that already rests on many rows.
+    pub fn add_proof(&mut self) -> Change {
+        self.add_weight(ENOUGH)
+    }
+
+    fn add_weight(&mut self, weight: f32) -> Change {
         self.sum = (self.sum + weight).clamp(0.0, MOST);
         if self.sum == 0.0 {
             Change::Spent

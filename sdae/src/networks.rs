@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::observation::{Observation, Preprocessing};
 use crate::terms::Term;
+use crate::terms::behaviour::BehaviourTerm;
 use crate::terms::density::{Density, DensityTerm};
 use crate::terms::range::{RangeLimit, RangeTerm};
 use crate::terms::reconstruction::ReconstructionTerm;
@@ -87,6 +88,9 @@ impl Networks {
                 terms.push(Box::new(RangeTerm::new(layout, ranges)));
             }
             terms.push(Box::new(StuckTerm::new(repeats, encoder, layout)));
+            if encoder.keys().is_some() {
+                terms.push(Box::new(BehaviourTerm(layout)));
+            }
         }
         terms
     }

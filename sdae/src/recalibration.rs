@@ -39,7 +39,7 @@ impl Model {
         let window = window.unwrap_or(self.window());
         within("--window", window, 1..=MOST_WINDOW)?;
         rows.blank_wild_cells(self.encoder(), self.history() > 0);
-        let LabelledRows { mut cells, classes, .. } = rows;
+        let classes = &rows.classes;
         let unlabelled = classes.iter().all(|&class| class == UNLABELLED);
         let normal: Vec<_> = (0..classes.len() as u32)
             .filter(|&row| unlabelled || classes[row as usize] == 0)
@@ -47,6 +47,8 @@ impl Model {
         if normal.is_empty() {
             return Err(CalibrationError::NoNormalRows);
         }
+        self.description.encoder.learn_behaviour(&mut rows, &normal);
+        let mut cells = rows.cells;
         self.encoder().scale(&mut cells);
         let (encoder, history) = (&self.description.encoder, self.history());
         if let Some(limits) = &mut self.networks.limits {

@@ -16,19 +16,24 @@ impl Detector<'_> {
         table: impl Into<Vec<u8>>,
     ) -> Result<Vec<Assessment>, DataError> {
         let encoder = self.model.encoder();
-        let decoder = self.decoder.take().unwrap_or_else(|| Decoder::of_every_row(encoder));
-        let mut reader = decoder.open(Input::stream("the table", Cursor::new(table.into())))?;
-        // The detector keeps the history itself, since that spans all its calls.
-        let mut stream = Stream::default();
-        let mut assessments = Vec::new();
-        while let Some(block) = reader.next_block()? {
-            let Batch { rows, cells, bad_rows, .. } = stream.advance(decoder.decode(block, 0));
-            if let Some(bad) = bad_rows.first() {
-                return Err(DataError(rows.describe(bad)));
+        let new = || (Decoder::of_every_row(encoder), Stream::new(encoder));
+        // The detector keeps the history itself, since that also spans its other methods.
+        let (decoder, mut stream) = self.intake.take().unwrap_or_else(new);
+        let assess = || {
+            let mut reader = decoder.open(Input::stream("the table", Cursor::new(table.into())))?;
+            let mut assessments = Vec::new();
+            while let Some(block) = reader.next_block()? {
+                let Batch { rows, cells, conducts, bad_rows, .. } =
+                    stream.advance(decoder.decode(block, 0));
+                if let Some(bad) = bad_rows.first() {
+                    return Err(DataError(rows.describe(bad)));
+                }
+                self.assess_followed(cells, &conducts, &mut assessments);
             }
-            self.assess_raw(cells, &mut assessments);
-        }
-        self.decoder = Some(decoder);
-        Ok(assessments)
+            Ok(assessments)
+        };
+        let assessments = assess();
+        self.intake = Some((decoder, stream));
+        assessments
     }
 }

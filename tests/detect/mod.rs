@@ -2,6 +2,7 @@
 
 mod files;
 mod fixtures;
+mod hunting;
 mod incidents;
 mod memory;
 mod reasons;

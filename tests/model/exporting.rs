@@ -11,7 +11,7 @@ use super::{TEST, TRAIN, demo, plant};
 use crate::support::{Folder, public_file};
 
 /// Holds the export of the model `m` against `detect` on `rows`.
-fn assert_runtimes_agree(folder: &Folder, rows: &str) {
+pub fn assert_runtimes_agree(folder: &Folder, rows: &str) {
     assert!(folder.run("export m --onnx m.onnx").succeeded().log.contains("left to the caller"));
     folder.write("verdicts.csv", folder.run(&format!("detect m {rows}")).succeeded().out);
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/model/other_runtimes.py");

@@ -2,7 +2,7 @@
 
 mod budget;
 mod evaluating;
-mod exporting;
+pub mod exporting;
 pub mod plant;
 mod public_data;
 mod series;

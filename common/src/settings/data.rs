@@ -33,6 +33,12 @@ pub struct DataSettings {
     pub attack_type: Option<String>,
     pub ignore: Vec<String>,
     pub keep: Vec<String>,
+    /// The column with each row's time, if it is not found by itself.
+    #[serde(default)]
+    pub time: Option<String>,
+    /// The columns of the host, its peer and the port, if they are not found by themselves; or `none`.
+    #[serde(default)]
+    pub key: Vec<String>,
     /// Conditions that a row must meet, each as `COLUMN=VALUE`.
     pub r#where: Vec<String>,
     /// New names for columns, each as `OLD=NEW`.
@@ -79,6 +85,8 @@ impl DataSettings {
             attack_type: None,
             ignore: Vec::new(),
             keep: Vec::new(),
+            time: None,
+            key: Vec::new(),
             r#where: Vec::new(),
             rename: Vec::new(),
             categories: Vec::new(),

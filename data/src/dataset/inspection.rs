@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::BestColumn;
+use crate::Encoder;
 use dbso_common::text::{listed, quoted};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,6 +23,11 @@ pub struct Inspection {
     pub features: Vec<String>,
     pub ignored: Vec<String>,
     pub columns: Vec<ColumnReport>,
+    /// The columns by which hosts are followed over time.
+    pub time: Vec<String>,
+    pub keys: Vec<String>,
+    /// Further features, which are worked out from the table.
+    pub derived: Vec<String>,
     /// The network inputs that the features become.
     pub inputs: Option<usize>,
     pub best_column: Option<BestColumn>,
@@ -73,6 +79,21 @@ impl Inspection {
             }
             None => "no label column".to_owned(),
         }
+    }
+
+    /// How hosts are followed, if they are.
+    pub fn key_rule(&self) -> Option<String> {
+        let Self { time, keys, .. } = self;
+        (!keys.is_empty()).then(|| format!("by {} over the time in {}", listed(keys), listed(time)))
+    }
+
+    pub(super) fn describe(&mut self, encoder: &Encoder, best_column: Option<BestColumn>) {
+        if let Some(keys) = encoder.keys() {
+            (self.time, self.keys) = (keys.time.clone(), keys.names().cloned().collect());
+        }
+        self.derived = encoder.derivation().names();
+        self.inputs = Some(encoder.layout().inputs());
+        self.best_column = best_column;
     }
 
     pub(super) fn log(&self, files: &str) {

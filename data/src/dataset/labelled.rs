@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::flags;
 use super::label_columns::LabelColumns;
 use super::survey::Survey;
+use crate::derive::Flow;
 use crate::encoder::Decoder;
 use crate::intake::{Batch, Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
@@ -26,6 +27,8 @@ pub struct LabelledRows {
     /// 0 for normal, `k` for `attack_types[k - 1]`, or [`UNLABELLED`](super::UNLABELLED).
     pub classes: Vec<u16>,
     pub attack_types: Vec<String>,
+    /// For each row, if the model has keys.
+    pub(super) flows: Vec<Flow>,
 }
 
 impl LabelledRows {
@@ -101,7 +104,8 @@ fn suspects(encoder: &Encoder, keep: &[String], layout: Option<&PublicLayout>) -
             || kept.any(|name| column_key(name) == column_key(&column.name))
             || layout.is_some_and(|layout| layout.vouches_for(&column.name)))
     };
-    encoder.columns().iter().map(is_suspect).collect()
+    let derived = vec![false; encoder.derivation().width()];
+    encoder.table_columns().iter().map(is_suspect).chain(derived).collect()
 }
 
 fn read(
@@ -115,14 +119,15 @@ fn read(
     let file = reader.header().file.clone();
     let mut labels = LabelColumns::new(settings, encoder.conventions.label.as_ref());
     let mut others = OtherColumns::new(encoder);
-    let mut values = Vec::new();
+    let (mut values, mut all_flows) = (Vec::new(), Vec::new());
     for_each_wave(
         &mut reader,
         decoder.selection(),
         |rows| decoder.raw_cells(rows),
-        &mut Stream::default(),
+        &mut Stream::new(encoder),
         |wave| {
-            for Batch { rows, cells, .. } in wave {
+            for Batch { rows, cells, flows, .. } in wave {
+                all_flows.extend(flows);
                 values.extend_from_slice(cells.values());
                 others.offer(&rows, &mut labels)?;
                 labels.read(&rows);
@@ -140,7 +145,12 @@ fn read(
         flags::check(encoder.columns(), &suspect, &cells, &labels.classes)
             .map_err(|cause| DataError::in_file(&file, cause))?;
     }
-    Ok(LabelledRows { cells, classes: labels.classes, attack_types: labels.attack_types })
+    Ok(LabelledRows {
+        cells,
+        classes: labels.classes,
+        attack_types: labels.attack_types,
+        flows: all_flows,
+    })
 }
 
 /// The columns that are not the model's features, among which the label must be.

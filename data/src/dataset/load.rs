@@ -5,13 +5,15 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::derived::Ingredients;
 use super::dictionary::Dictionary;
+use super::finding_keys::find_keys;
 use super::label_columns::LabelColumns;
 use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
 use super::survey::{self, Survey};
 use super::unreadable::Unreadable;
-use crate::intake::{Stream, for_each_wave};
+use crate::intake::{Raw, Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::number::Reading;
@@ -19,7 +21,6 @@ use crate::table::{BadCell, Expected, Format, Header, Input, Missing, Pace, Rows
 use crate::{DataError, Selection};
 use dbso_common::settings::DataSettings;
 use dbso_common::text::quoted;
-use dbso_network::Cells;
 use dbso_network::cells::BLANK;
 
 /// A column of the training files.
@@ -55,6 +56,8 @@ pub(super) struct Loader<'a> {
     pub missing: Missing,
     /// The rows that are not in the selection.
     pub skipped: usize,
+    /// Without them, no column is derived.
+    pub ingredients: Option<Ingredients>,
 }
 
 impl<'a> Loader<'a> {
@@ -74,6 +77,7 @@ impl<'a> Loader<'a> {
             selection,
             missing,
             skipped: 0,
+            ingredients: None,
         }
     }
 
@@ -91,7 +95,7 @@ impl<'a> Loader<'a> {
             &mut reader,
             &selection,
             // What a column holds shows only in the rows ahead, so its cells are decoded below.
-            |rows| (Cells::default(), rows.bad_rows().to_vec()),
+            |rows| Raw { bad_rows: rows.bad_rows().to_vec(), ..Raw::default() },
             stream,
             |wave| {
                 waiting.extend(wave.into_iter().map(|batch| batch.rows));
@@ -115,7 +119,15 @@ impl<'a> Loader<'a> {
         for (index, rows) in waiting[..count].iter().enumerate() {
             let is_first = self.matrix.rows == 0 && blocks.is_empty();
             let sources = self.bind(&waiting[index..], is_first);
-            blocks.push((rows, sources.map_err(|e| DataError::in_file(&rows.header().file, e))?));
+            let failed = |cause| DataError::in_file(&rows.header().file, cause);
+            blocks.push((rows, sources.map_err(failed)?));
+            if let Some(ingredients) = &mut self.ingredients {
+                if is_first {
+                    ingredients.keys =
+                        find_keys(rows, &self.sources, self.settings).map_err(failed)?;
+                }
+                ingredients.read(rows).map_err(failed)?;
+            }
             self.labels.read(rows);
         }
         let count: usize = blocks.iter().map(|(rows, _)| rows.len()).sum();
@@ -236,6 +248,12 @@ impl<'a> Loader<'a> {
     fn decide(&mut self, index: usize, header: &Header, column: usize, survey: &Survey) {
         let source = &mut self.sources[index];
         source.kind = roles::kind_of(header, column, survey, self.layout, self.settings);
+        let is_named = self.layout.is_some_and(|layout| layout.text.has(&source.name));
+        if let (Kind::Text { .. }, Some(ingredients)) = (source.kind, &mut self.ingredients)
+            && (is_named || survey.holds_free_text())
+        {
+            ingredients.add_text(&source.name);
+        }
         match (source.kind, source.place) {
             (Kind::Ignored(_), _) => source.dictionary = None,
             (Kind::Number, None) => source.place = Some(self.matrix.add_column(BLANK)),

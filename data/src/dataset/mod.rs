@@ -2,7 +2,9 @@
 
 mod column_order;
 mod counters;
+mod derived;
 mod dictionary;
+mod finding_keys;
 mod flags;
 mod inspection;
 mod label_columns;

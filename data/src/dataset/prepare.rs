@@ -4,6 +4,7 @@ use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
 use super::series::is_series;
 use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
+use crate::encoder::RawColumn;
 use crate::table::Input;
 use crate::{DataError, Encoder};
 use dbso_common::settings::Recipe;
@@ -28,7 +29,7 @@ pub fn prepare_from(inputs: Vec<Input>, settings: &Settings) -> Result<Prepared,
     if let Some(path) = settings.files.test.as_ref().filter(|path| !path.exists()) {
         Input::open(path)?;
     }
-    let table = RawTable::read(inputs, &settings.data)?;
+    let table = RawTable::read(inputs, settings)?;
     let (files, mut inspection) = (table.files.clone(), table.inspection.clone());
     inspection.log(&files);
     let (data, best_column, settings) =
@@ -40,21 +41,20 @@ pub fn prepare_from(inputs: Vec<Input>, settings: &Settings) -> Result<Prepared,
             "each row is judged with the {history} before it; --history 0 turns that off"
         );
     }
-    inspection.inputs = Some(data.encoder.layout().inputs());
-    inspection.best_column = best_column.clone();
+    inspection.describe(&data.encoder, best_column.clone());
+    if let Some(rule) = inspection.key_rule() {
+        tracing::info!("hosts are followed {rule}; --key none turns that off");
+    }
     Ok(Prepared { data, settings, best_column, inspection })
 }
 
 /// What [`prepare`] would make of the training files, and why it would stop, if it would.
 pub fn inspect(settings: &Settings) -> Result<Inspection, DataError> {
-    let mut table = RawTable::read(open(settings)?, &settings.data)?;
+    let mut table = RawTable::read(open(settings)?, settings)?;
     table.count_missing();
     let mut inspection = table.inspection.clone();
     match encode(table, settings) {
-        Ok((data, best_column, _)) => {
-            inspection.inputs = Some(data.encoder.layout().inputs());
-            inspection.best_column = best_column;
-        }
+        Ok((data, best_column, _)) => inspection.describe(&data.encoder, best_column),
         Err(problem) => inspection.problem = Some(problem),
     }
     Ok(inspection)
@@ -74,8 +74,16 @@ fn encode(
         labelled.tame_wild_cells();
         labelled.sort_columns();
     }
-    let Labelled { columns, trusted, mut cells, classes, attack_types, file_starts, conventions } =
-        labelled;
+    let Labelled {
+        mut columns,
+        mut trusted,
+        mut cells,
+        classes,
+        attack_types,
+        file_starts,
+        conventions,
+        derived,
+    } = labelled;
     let (kind, settings) =
         settings.for_split(!attack_types.is_empty(), || is_series(&columns, &cells, &classes));
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
@@ -87,6 +95,14 @@ fn encode(
         fitted_on.extend(split.validation.iter().chain(&split.calibration));
     }
     fitted_on.sort();
+    // Only now, so that copies of a row are still copies to the split.
+    if !conventions.derivation.is_empty() {
+        cells.widen(&derived);
+        let column = |name| RawColumn { name, values: None, has_nulls: false };
+        columns.extend(conventions.derivation.names().into_iter().map(column));
+        trusted.resize(columns.len(), true);
+    }
+    drop(derived);
     let encoder = Encoder::fit(&columns, &mut cells, &fitted_on, &settings.data, conventions)?;
     let best_column = (!attack_types.is_empty())
         .then(|| leak::best_column(&encoder, &trusted, &cells, &classes, &split))

@@ -2,6 +2,7 @@
 
 use super::UNLABELLED;
 use super::counters::{counter, runs_one_way};
+use super::derived::Ingredients;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
 use super::labels::Labels;
 use super::load::{FileColumn, Loader};
@@ -14,7 +15,7 @@ use crate::encoder::{Conventions, LabelRule, RawColumn};
 use crate::intake::Stream;
 use crate::table::{Format, Input, Missing, no_such_column};
 use crate::{DataError, Selection};
-use dbso_common::settings::DataSettings;
+use dbso_common::Settings;
 use dbso_common::text::{listed, name_key, quoted};
 use dbso_network::Cells;
 
@@ -27,6 +28,7 @@ pub(super) struct RawTable {
     features: Vec<Feature>,
     labels: Labels,
     conventions: Conventions,
+    ingredients: Ingredients,
     /// The columns that have few enough values to be a label.
     label_candidates: Vec<String>,
 }
@@ -47,12 +49,16 @@ pub(super) struct Labelled {
     pub attack_types: Vec<String>,
     pub file_starts: Vec<u32>,
     pub conventions: Conventions,
+    /// The cells of the derived columns, which are not yet among the others.
+    pub derived: Cells,
 }
 
 impl RawTable {
-    pub fn read(inputs: Vec<Input>, settings: &DataSettings) -> Result<Self, DataError> {
+    pub fn read(inputs: Vec<Input>, settings: &Settings) -> Result<Self, DataError> {
+        let (ingredients, settings) = (Ingredients::wanted_by(settings)?, &settings.data);
         let selection = Selection::new(&settings.r#where, &settings.rename)?;
         let mut loader = Loader::new(settings, selection, Missing::new(&settings.missing)?);
+        loader.ingredients = ingredients;
         let mut stream = Stream::default();
         inputs.into_iter().try_for_each(|input| loader.add_file(input, &mut stream))?;
         let Loader {
@@ -67,6 +73,7 @@ impl RawTable {
             mut selection,
             missing,
             skipped,
+            ingredients,
             ..
         } = loader;
         let files = match &headers[..] {
@@ -112,6 +119,12 @@ impl RawTable {
                 source.kind = Kind::Ignored("the same in all selected rows");
             }
         }
+        let mut ingredients = ingredients.unwrap_or_default();
+        // A text that is too varied to be a category still has its numbers.
+        ingredients.texts.retain(|texts| {
+            let is_used = |kind| matches!(kind, Kind::Text { .. } | Kind::Ignored(IDENTIFIER));
+            sources.iter().any(|source| source.name == texts.column && is_used(source.kind))
+        });
         let label_candidates = sources.iter().rev().filter(|source| source.has_few_codes);
         let label_candidates = label_candidates.map(|source| source.name.clone()).collect();
         let (mut features, mut columns) = (Vec::new(), Vec::new());
@@ -157,6 +170,7 @@ impl RawTable {
             kept,
             selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
+            derivation: Default::default(),
         };
         Ok(Self {
             files,
@@ -166,6 +180,7 @@ impl RawTable {
             features,
             labels,
             conventions,
+            ingredients,
             label_candidates,
         })
     }
@@ -204,6 +219,7 @@ impl RawTable {
                 ),
             });
         }
+        let (derivation, derived) = self.ingredients.fit(&classes)?;
         let places: Vec<_> = self.features.iter().map(|feature| feature.place).collect();
         let cells = self.matrix.into_cells(&places, |row| classes[row] != UNLABELLED);
         let file_starts = labelled_starts(&self.file_starts, &classes);
@@ -216,7 +232,8 @@ impl RawTable {
             classes,
             attack_types,
             file_starts,
-            conventions: self.conventions,
+            conventions: Conventions { derivation, ..self.conventions },
+            derived,
         })
     }
 }

@@ -7,6 +7,8 @@ use dbso_common::settings::DataSettings;
 
 pub(super) const SECOND_LABEL: &str = "a second label column";
 pub(super) const TIME_STAMP: &str = "a time stamp";
+pub(super) const ADDRESS: &str = "an address";
+pub(super) const ASKED: &str = "named by --ignore";
 pub(super) const IDENTIFIER: &str = "an identifier";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +41,7 @@ pub(super) fn kind_of(
 ) -> Kind {
     let (name, declared) = (&header.names()[column], header.declared[column]);
     if asked(&settings.ignore, header, column) {
-        return Kind::Ignored("named by --ignore");
+        return Kind::Ignored(ASKED);
     }
     if !asked(&settings.keep, header, column)
         && let Some(reason) = leak(header, column, survey, layout)
@@ -77,8 +79,8 @@ fn leak(
         (declared == Declared::Nameless, "a column without a name"),
         (usual.flow_id.has(name), "a flow id"),
         (usual.source_port.has(name), "a source port"),
-        (declared == Declared::Address || usual.is_address(name), "an address"),
-        (survey.holds_addresses(), "an address"),
+        (declared == Declared::Address || usual.is_address(name), ADDRESS),
+        (survey.holds_addresses(), ADDRESS),
         (declared == Declared::Time || usual.time_stamp.has(name), TIME_STAMP),
         (survey.holds_times(), TIME_STAMP),
         (usual.identifier.has(name) && survey.is_unique(), IDENTIFIER),

@@ -44,8 +44,9 @@ pub(super) struct Survey {
     distinct: usize,
     addresses: usize,
     times: usize,
-    distinct_words: usize,
     lists: usize,
+    /// The length of each distinct word.
+    lengths: Vec<usize>,
     /// The length of every value, if all are hexadecimal digits of one length.
     hex_width: Option<usize>,
 }
@@ -59,7 +60,7 @@ impl Survey {
             (0..rows.len()).map(move |row| {
                 let reading = rows.reading(row, column?, missing.words());
                 let is_filled = reading != Reading::Blank && !missing.is_sentinel(reading);
-                Some((reading, rows.cell(row, column?))).filter(|_| is_filled)
+                is_filled.then_some((reading, rows.cell(row, column?)))
             })
         });
         let Some(first) = cells.by_ref().take(MOST_ROWS).flatten().next() else {
@@ -74,7 +75,10 @@ impl Survey {
         let others = cells.take(MOST_ROWS - 1).flatten();
         for (reading, cell) in std::iter::once(first).chain(others).take(MOST_VALUES) {
             survey.add(reading, cell.trim_ascii());
-            survey.distinct_words += usize::from(seen.insert(cell) && reading == Reading::Word);
+            let length = cell.trim_ascii().len();
+            if seen.insert(cell) && reading == Reading::Word {
+                survey.lengths.push(length);
+            }
         }
         survey.distinct = seen.len();
         survey
@@ -102,7 +106,7 @@ impl Survey {
     /// name must say so if too few letters do: one `FFFF` among readings is a fault.
     pub fn holds_hex_codes(&self, name: &str) -> bool {
         matches!(self.hex_width, Some(2 | 4))
-            && (self.distinct_words >= 2 || name_key(name).contains("flags"))
+            && (self.lengths.len() >= 2 || name_key(name).contains("flags"))
     }
 
     fn most(&self, count: usize) -> bool {
@@ -112,6 +116,13 @@ impl Survey {
     pub fn is_text(&self) -> bool {
         // A list of one number looks like a number.
         self.most(self.words) || self.lists >= 2
+    }
+
+    /// Many different, long texts. Identifiers are those too, but all of about one length.
+    pub fn holds_free_text(&self) -> bool {
+        self.lengths.len() > FEW
+            && self.lengths.iter().sum::<usize>() >= 12 * self.lengths.len()
+            && HashSet::from_iter(&self.lengths).len() >= 8
     }
 
     pub fn is_whole(&self) -> bool {

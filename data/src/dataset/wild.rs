@@ -57,7 +57,7 @@ impl LabelledRows {
     /// Makes the wild cells of the normal rows blank, as training does. If no row has a label, all
     /// count as normal. The rows must have been read with `encoder`.
     pub fn blank_wild_cells(&mut self, encoder: &Encoder, is_series: bool) {
-        let columns = encoder.columns();
+        let columns = encoder.table_columns();
         let is_number = |&at: &usize| matches!(columns[at].values, Values::Number(_));
         let numbers = Vec::from_iter((0..columns.len()).filter(is_number));
         let is_unlabelled = self.classes.iter().all(|&class| class == UNLABELLED);

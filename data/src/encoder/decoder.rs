@@ -6,7 +6,8 @@ use foldhash::HashSet;
 
 use super::categories::Categories;
 use super::{Encoder, UNSET};
-use crate::intake::Decoded;
+use crate::derive::{Keys, TextModel, TextScorer, text_of};
+use crate::intake::{Decoded, Raw};
 use crate::known::KNOWN;
 use crate::table::{
     BadRow, Block, Expected, Format, Header, Input, Missing, Pace, Rows, TableReader,
@@ -29,6 +30,9 @@ pub struct Decoder {
     unset: Vec<f32>,
     missing: Missing,
     selection: Selection,
+    /// The columns of free text, whose features follow the table's own.
+    texts: Vec<(String, TextScorer)>,
+    keys: Option<Keys>,
 }
 
 impl Decoder {
@@ -38,21 +42,29 @@ impl Decoder {
 
     /// With a `selection` over the one that the encoder remembers.
     pub fn selecting(encoder: &Encoder, selection: Selection) -> Self {
-        let categories: Vec<_> = encoder.columns.iter().map(Categories::of).collect();
+        let (columns, derivation) = (encoder.table_columns(), encoder.derivation());
+        let categories: Vec<_> = columns.iter().map(Categories::of).collect();
         let unset = categories.iter().map(|text| text.as_ref().map_or(BLANK, |c| c.cell(UNSET)));
-        let names: Vec<_> = encoder.columns.iter().map(|column| column.name.clone()).collect();
+        let unset = unset.chain(vec![0.0; derivation.width()]);
+        let names: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+        let texts = derivation.texts.iter().map(|model| (model.column.clone(), model.scorer()));
+        let (texts, keys) = (Vec::from_iter(texts), encoder.keys().cloned());
+        let others = texts.iter().map(|(name, _)| name).chain(keys.iter().flat_map(Keys::columns));
+        let needed = Vec::from_iter(names.iter().chain(others).cloned());
         let mut selection = selection.over(&encoder.conventions.selection);
         selection.want_kind_of(&names);
         let former_names = selection.renames().iter().map(|(old, _)| old.clone()).collect();
         Self {
             expected: Expected {
-                headerless: headerless_layouts(encoder, &names),
+                headerless: headerless_layouts(encoder, &needed),
                 names,
                 former_names,
             },
             selection,
             unset: unset.collect(),
             categories,
+            texts,
+            keys,
             missing: encoder.conventions.missing.clone(),
         }
     }
@@ -108,15 +120,22 @@ impl Decoder {
         for (source, name) in sources.iter_mut().zip(names) {
             source.take_if(|source| claimed[*source] && header.names()[*source] != *name);
         }
-        if header.format == Format::Json || sources.iter().all(Option::is_some) {
+        if header.format == Format::Json {
             return Ok(sources);
+        }
+        let is_absent = |name: &&String| header.find(name).is_none();
+        let texts = self.texts.iter().map(|(name, _)| name).filter(|name| !names.contains(name));
+        let texts = Vec::from_iter(texts.filter(is_absent));
+        if sources.iter().all(Option::is_some) && texts.is_empty() {
+            return self.check_keys(header).map(|()| sources);
         }
         let layout = KNOWN.layout(|name| header.find(name).is_some());
         let is_needed = |name: &&String| !layout.is_some_and(|layout| layout.optional.has(name));
         let lacking = names.iter().zip(&sources).filter(|(_, source)| source.is_none());
-        let lacking: Vec<_> = lacking.map(|(name, _)| name).filter(is_needed).collect();
+        let lacking: Vec<_> =
+            lacking.map(|(name, _)| name).filter(is_needed).chain(texts).collect();
         if lacking.is_empty() {
-            return Ok(sources);
+            return self.check_keys(header).map(|()| sources);
         }
         if !header.named {
             return Err("the rows have no header, but the model finds its columns by name; \
@@ -130,13 +149,25 @@ impl Decoder {
         ))
     }
 
+    fn check_keys(&self, header: &Header) -> Result<(), String> {
+        let keys = self.keys.iter().flat_map(Keys::columns);
+        match &Vec::from_iter(keys.filter(|name| header.find(name).is_none()))[..] {
+            [] => Ok(()),
+            lacking => Err(format!(
+                "the model follows hosts over time, for which the header lacks {}; if it has them \
+                 under other names, use --rename OLD=NEW, or else train with --key none",
+                listed(lacking)
+            )),
+        }
+    }
+
     /// Selects and decodes the rows of `block` after the first `done`.
     pub fn decode(&self, block: Block, done: usize) -> Decoded {
         Decoded::new(block, done, &self.selection, |rows| self.raw_cells(rows))
     }
 
-    /// The raw cells of `rows`, and the rows that cannot be read, in order.
-    pub(crate) fn raw_cells(&self, rows: &Rows) -> (Cells, Vec<BadRow>) {
+    /// All that `rows` give by themselves. The cells of behaviour are left to a stream.
+    pub(crate) fn raw_cells(&self, rows: &Rows) -> Raw {
         let width = self.unset.len();
         let mut cells = self.unset.repeat(rows.len());
         let mut bad_rows = rows.bad_rows().to_vec();
@@ -146,9 +177,23 @@ impl Decoder {
                 bad_rows.extend((0..rows.len()).map(|row| BadRow { row, cause: cause.clone() }))
             }
         }
+        self.fill_texts(rows, &mut cells);
+        let (flows, keyless) = self.keys.as_ref().map(|keys| keys.read(rows)).unwrap_or_default();
+        bad_rows.extend(keyless);
         bad_rows.sort_by_key(|bad| bad.row);
         bad_rows.dedup_by_key(|bad| bad.row);
-        (Cells::new(width, cells), bad_rows)
+        Raw { cells: Cells::new(width, cells), flows, bad_rows }
+    }
+
+    fn fill_texts(&self, rows: &Rows, cells: &mut [f32]) {
+        let places = (self.categories.len()..).step_by(TextModel::FEATURES.len());
+        for ((name, scorer), place) in self.texts.iter().zip(places) {
+            let Some(column) = rows.header().find(name) else { continue };
+            let features = rows.map_cells(column, |cell| scorer.features(text_of(cell)));
+            for (row, features) in cells.chunks_exact_mut(self.unset.len()).zip(features) {
+                row[place..][..features.len()].copy_from_slice(&features);
+            }
+        }
     }
 
     fn fill(
@@ -158,7 +203,7 @@ impl Decoder {
         cells: &mut [f32],
         bad_rows: &mut Vec<BadRow>,
     ) {
-        let width = sources.len();
+        let width = self.unset.len();
         let mut numbers = Vec::new();
         for (place, (source, categories)) in sources.iter().zip(&self.categories).enumerate() {
             match (*source, categories) {

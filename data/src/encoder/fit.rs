@@ -9,7 +9,7 @@ use super::categories::Categories;
 use super::{Column, Conventions, Encoder, ROWS_AT_ONCE, UNSET, Values};
 use crate::hash::GOLDEN_RATIO;
 use crate::scale::Scale;
-use dbso_common::settings::DataSettings;
+use dbso_common::settings::{DataSettings, Scaling};
 use dbso_network::Cells;
 
 /// A scale follows the ranks of this many rows, and the extremes of all.
@@ -131,6 +131,9 @@ impl Encoder {
             let (values, exact_case) = if let Some(texts) = texts {
                 let (names, exact_case) = frequent(texts, counts, settings.most_categories);
                 (Values::Category(names), exact_case)
+            } else if index + 1 == width && conventions.derivation.behaviour.is_some() {
+                // It is a multiple of a limit, and must mean that whatever training had.
+                (Values::Number(Scale::fit(Scaling::MinMax, vec![0.0, 1.0])), Vec::new())
             } else {
                 if sampled.len() < rows.len() {
                     sample.extend([statistics.low[index], statistics.high[index]]);

@@ -12,6 +12,7 @@ pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
 
 use crate::Selection;
+use crate::derive::{Derivation, Keys};
 use crate::scale::Scale;
 use crate::table::Missing;
 use crate::table::limits::MOST_COLUMNS;
@@ -100,6 +101,8 @@ pub(crate) struct Conventions {
     pub kept: Vec<String>,
     #[serde(default, skip_serializing_if = "Selection::is_empty")]
     pub selection: Selection,
+    #[serde(default, skip_serializing_if = "Derivation::is_empty")]
+    pub derivation: Derivation,
 }
 
 /// Fitted on training rows and stored in the model.
@@ -122,6 +125,17 @@ impl TryFrom<Unchecked> for Encoder {
     fn try_from(Unchecked { columns, conventions }: Unchecked) -> Result<Self, String> {
         if conventions.headerless.len() > MOST_COLUMNS {
             return Err(crate::table::limits::too_many_columns());
+        }
+        let derived = conventions.derivation.names();
+        let is_named = |(column, name): (&Column, &String)| {
+            column.name == *name && matches!(column.values, Values::Number(_))
+        };
+        let mut keys = conventions.derivation.behaviour.iter().map(|behaviour| &behaviour.keys);
+        if columns.len() <= derived.len()
+            || !columns.iter().rev().zip(derived.iter().rev()).all(is_named)
+            || keys.any(|keys| keys.time.is_empty())
+        {
+            return Err("the derived columns do not fit the others".to_owned());
         }
         Ok(Self { conventions, ..Self::new(columns)? })
     }
@@ -149,8 +163,27 @@ impl Encoder {
         }
     }
 
+    /// Those that are read from a table, and then the derived ones.
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    pub fn table_columns(&self) -> &[Column] {
+        &self.columns[..self.columns.len() - self.derivation().width()]
+    }
+
+    /// The places of the columns that tell what a row's host has been doing, and not what the row is.
+    pub fn behaviour_columns(&self) -> std::ops::Range<usize> {
+        self.columns.len() - self.derivation().behaviour_width()..self.columns.len()
+    }
+
+    pub fn derivation(&self) -> &Derivation {
+        &self.conventions.derivation
+    }
+
+    /// The columns by which hosts are followed over time, if they are.
+    pub fn keys(&self) -> Option<&Keys> {
+        self.derivation().behaviour.as_ref().map(|behaviour| &behaviour.keys)
     }
 
     /// The share of attacks among the labelled rows of the training files.

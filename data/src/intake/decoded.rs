@@ -1,8 +1,19 @@
 //! The steps that a block takes by itself, and so on any thread.
 
 use crate::Selection;
+use crate::derive::Flow;
 use crate::table::{BadRow, Block, Rows};
 use dbso_network::Cells;
+
+/// What some rows give by themselves.
+#[derive(Default)]
+pub(crate) struct Raw {
+    pub cells: Cells,
+    /// For each row, if the model has keys.
+    pub flows: Vec<Flow>,
+    /// The rows that cannot be read, in order.
+    pub bad_rows: Vec<BadRow>,
+}
 
 /// A block that waits for its turn in a [`Stream`](super::Stream).
 pub struct Decoded {
@@ -11,33 +22,41 @@ pub struct Decoded {
     pub(super) places: Vec<usize>,
     /// The number of new rows, whether selected or not.
     pub(super) new_rows: usize,
-    pub(super) cells: Cells,
-    pub(super) bad_rows: Vec<BadRow>,
+    pub(super) raw: Raw,
 }
 
 impl Decoded {
-    /// Of the rows of `block` after the first `done`. For those in the `selection`, `decode` gives
-    /// the raw cells and, in order, the rows that cannot be read.
+    /// Of the rows of `block` after the first `done`. Those in the `selection` go to `decode`.
     pub(crate) fn new(
         block: Block,
         done: usize,
         selection: &Selection,
-        decode: impl FnOnce(&Rows) -> (Cells, Vec<BadRow>),
+        decode: impl FnOnce(&Rows) -> Raw,
     ) -> Self {
         let new_rows = block.rows() - done;
         let (rows, mut places) = selection.apply(block.split(), done);
         places.iter_mut().for_each(|place| *place -= done);
-        let (cells, bad_rows) = decode(&rows);
-        Self { rows, places, new_rows, cells: without(cells, &bad_rows), bad_rows }
+        let raw = decode(&rows).without_bad_rows();
+        Self { rows, places, new_rows, raw }
     }
 }
 
-/// A row that cannot be read gets no score, and so has no place in a history or a window.
-fn without(cells: Cells, bad_rows: &[BadRow]) -> Cells {
-    if bad_rows.is_empty() || cells.rows() == 0 {
-        return cells;
+impl Raw {
+    /// A row that cannot be read gets no score, and so has no place in a history or a window.
+    fn without_bad_rows(self) -> Self {
+        let Self { cells, flows, bad_rows } = &self;
+        if bad_rows.is_empty() || cells.rows() == 0 {
+            return self;
+        }
+        let is_good = |row: &usize| bad_rows.binary_search_by_key(row, |bad| bad.row).is_err();
+        let good = || (0..cells.rows()).filter(is_good);
+        Self {
+            cells: Cells::new(
+                cells.width(),
+                good().flat_map(|row| cells.row(row)).copied().collect(),
+            ),
+            flows: good().filter_map(|row| flows.get(row)).copied().collect(),
+            bad_rows: self.bad_rows,
+        }
     }
-    let is_good = |row: &usize| bad_rows.binary_search_by_key(row, |bad| bad.row).is_err();
-    let good = (0..cells.rows()).filter(is_good).flat_map(|row| cells.row(row));
-    Cells::new(cells.width(), good.copied().collect())
 }

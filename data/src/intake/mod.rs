@@ -10,5 +10,6 @@ mod stream;
 mod waves;
 
 pub use decoded::Decoded;
+pub(crate) use decoded::Raw;
 pub use stream::{Batch, Past, Stream};
 pub(crate) use waves::for_each_wave;

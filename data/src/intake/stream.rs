@@ -1,8 +1,13 @@
-//! The one step that sees the rows in their order: it numbers them, and hands on their history.
+//! The one step that sees the rows in their order: it numbers them, hands on their history, and
+//! follows their hosts.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::decoded::Decoded;
+use super::decoded::{Decoded, Raw};
+use crate::Encoder;
+use crate::derive::{Behaviour, Conduct, Flow, Watch};
 use crate::table::{BadRow, Rows};
 use dbso_network::Cells;
 
@@ -13,6 +18,9 @@ pub struct Batch {
     pub numbers: Vec<u64>,
     /// The raw cells of the rows that can be read.
     pub cells: Cells,
+    /// For each of those, if the model has keys.
+    pub flows: Vec<Flow>,
+    pub conducts: Vec<Conduct>,
     /// The other rows, in order.
     pub bad_rows: Vec<BadRow>,
     /// How many rows of the block are not selected.
@@ -45,18 +53,30 @@ pub struct Stream {
     rows: u64,
     history: usize,
     past: Past,
+    behaviour: Option<Arc<Behaviour>>,
+    watch: Watch,
 }
 
 impl Stream {
-    /// One that hands on the last `history` rows, starting from those in `past`.
-    pub fn with_history(history: usize, past: Past) -> Self {
-        Self { rows: 0, history, past }
+    /// A new one for the rows that a [`Decoder`](crate::Decoder) of this `encoder` reads.
+    pub fn new(encoder: &Encoder) -> Self {
+        Self { behaviour: encoder.derivation().behaviour.clone(), ..Self::default() }
+    }
+
+    /// It also hands on the last `history` rows, starting from those in `past`.
+    pub fn with_history(self, history: usize, past: Past) -> Self {
+        Self { history, past, ..self }
+    }
+
+    /// It goes on from what an earlier stream had in its `watch`.
+    pub fn with_watch(self, watch: Watch) -> Self {
+        Self { watch, ..self }
     }
 
     /// Whether a block needs more of those before it than their number of rows. If not, blocks
     /// need not wait for each other: each can have a copy of the stream, and [`seek`](Self::seek).
     pub fn is_stateful(&self) -> bool {
-        self.history > 0
+        self.history > 0 || self.behaviour.is_some()
     }
 
     /// Counts on from this many `rows`, as after a restart or after rows that were passed over.
@@ -71,12 +91,29 @@ impl Stream {
 
     /// Takes the next block.
     pub fn advance(&mut self, block: Decoded) -> Batch {
-        let Decoded { rows, places, new_rows, cells, bad_rows } = block;
+        let Decoded { rows, places, new_rows, raw: Raw { mut cells, flows, bad_rows } } = block;
         let numbers = places.iter().map(|&place| self.rows + place as u64 + 1).collect();
         self.rows += new_rows as u64;
+        let conducts = self.follow_hosts(&flows, &mut cells);
         let past = self.past.clone();
         self.past.extend(&cells, self.history);
-        Batch { rows, numbers, cells, bad_rows, skipped: new_rows - places.len(), past }
+        let skipped = new_rows - places.len();
+        Batch { rows, numbers, cells, flows, conducts, bad_rows, skipped, past }
+    }
+
+    fn follow_hosts(&mut self, flows: &[Flow], cells: &mut Cells) -> Vec<Conduct> {
+        let Some(behaviour) = &self.behaviour else { return Vec::new() };
+        let before = self.watch.lost_keys();
+        let conducts = behaviour.derive(&mut self.watch, flows, cells);
+        let lost = self.watch.lost_keys();
+        // Once, and again each time that the number has doubled.
+        if lost.checked_ilog2() > before.checked_ilog2() {
+            tracing::warn!(
+                "there are more hosts and pairs than fit in memory, so {lost} that were seen little \
+                 have been forgotten; a slow campaign that had just begun may be found later"
+            );
+        }
+        conducts
     }
 }
 
@@ -95,13 +132,14 @@ mod tests {
         let selection = Selection::new(&["kind=a".into()], &[]).unwrap();
         Decoded::new(reader.next_block().unwrap().unwrap(), done, &selection, |rows| {
             let value = |row| str::from_utf8(&rows.cell(row, 1)).unwrap().parse().unwrap_or(0.0);
-            (Cells::new(1, (0..rows.len()).map(value).collect()), rows.bad_rows().to_vec())
+            let cells = Cells::new(1, (0..rows.len()).map(value).collect());
+            Raw { cells, flows: Vec::new(), bad_rows: rows.bad_rows().to_vec() }
         })
     }
 
     #[test]
     fn skipped_and_bad_rows_have_numbers_but_no_place_in_the_history() {
-        let mut stream = Stream::with_history(2, Past::default());
+        let mut stream = Stream::default().with_history(2, Past::default());
         let first = stream.advance(decoded("a,9\na,1\na,2\nb,3\na,4,4\na,5\n", 1));
         assert_eq!((first.numbers, first.skipped), (vec![1, 2, 4, 5], 1));
         assert_eq!(first.cells.values(), [1.0, 2.0, 5.0]);

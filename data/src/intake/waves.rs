@@ -2,11 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::decoded::Decoded;
+use super::decoded::{Decoded, Raw};
 use super::stream::{Batch, Stream};
-use crate::table::{BadRow, Block, Rows, TableReader};
+use crate::table::{Block, Rows, TableReader};
 use crate::{DataError, Selection};
-use dbso_network::Cells;
 
 /// Bounds the memory that blocks in flight take on machines with many cores.
 const MOST_BLOCKS: usize = 16;
@@ -16,7 +15,7 @@ const MOST_BLOCKS: usize = 16;
 pub(crate) fn for_each_wave(
     reader: &mut TableReader,
     selection: &Selection,
-    decode: impl Fn(&Rows) -> (Cells, Vec<BadRow>) + Sync,
+    decode: impl Fn(&Rows) -> Raw + Sync,
     stream: &mut Stream,
     mut take: impl FnMut(Vec<Batch>) -> Result<(), DataError> + Send,
 ) -> Result<usize, DataError> {

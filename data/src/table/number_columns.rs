@@ -156,7 +156,7 @@ fn read_tiles<S: Simd>(
         digits::short(source, &fallback, &mut words, &mut values);
         values[spans.len()..].fill(0.0);
         unread.clear();
-        for (start, values) in (0..).step_by(16).zip(values.chunks_exact(16)) {
+        for (start, values) in (0..).step_by(16).zip(values.as_chunks::<16>().0) {
             let mut bits = f32x16::from_slice(simd, values).simd_eq(UNREAD).to_bitmask();
             while bits != 0 {
                 unread.push(start + bits.trailing_zeros());

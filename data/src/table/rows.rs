@@ -89,6 +89,17 @@ impl Rows {
         self.columns.groups(column)
     }
 
+    /// For each row, what `read` makes of its cell in a `column`. Equal cells are read once.
+    pub(crate) fn map_cells<T: Copy>(
+        &self,
+        column: usize,
+        mut read: impl FnMut(&[u8]) -> T,
+    ) -> Vec<T> {
+        let Groups { of_row, first_rows } = self.groups(column);
+        let values = Vec::from_iter(first_rows.iter().map(|&row| read(&self.cell(row, column))));
+        of_row.iter().map(|&group| values[group as usize]).collect()
+    }
+
     /// A cell of a number column, in which the words in `missing` are blank too.
     pub(crate) fn reading(&self, row: usize, column: usize, missing: &[String]) -> Reading {
         if let Some(values) = self.columns.numbers(column) {

@@ -70,8 +70,15 @@ impl Detection {
 
     /// Writes records to `out` for the rows of `inputs`, until those end, `out` fails or it is stopped.
     pub fn run(self, inputs: impl Into<Inputs>, out: impl Write) -> Result<Summary, LiveError> {
-        let Self { model, options, progress, observers, writes_records } = self;
+        let Self { model, mut options, progress, observers, writes_records } = self;
         let set = instruction_set()?;
+        if let Some(keys) =
+            model.encoder().keys().filter(|_| options.incidents && options.by.is_empty())
+            && !options.carry.contains(&keys.host)
+        {
+            // Such a model keeps each host's incidents apart in any case.
+            options.carry.push(keys.host.clone());
+        }
         let mute = options.mute.as_deref().map(MuteFile::open).transpose()?;
         let sha256 = sha256_of(&model, &options);
         let mut state = match &options.state {

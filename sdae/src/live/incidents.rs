@@ -1,9 +1,10 @@
 //! Gathers alerts into incidents, apart for each key. It does no I/O and reads no clock.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use dbso_data::Context;
+use dbso_data::derive::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::Source;
@@ -12,6 +13,14 @@ use crate::evidence::{Change, Evidence, Weights};
 /// A key is forgotten, and its incident closed, after this many rows of the stream without an alert
 /// for it. A row has one key, so no more keys than this are ever held.
 pub(super) const IDLE_ROWS: u64 = 10_000;
+/// A campaign's key is forgotten after this many seconds without an alert instead, and twice a
+/// beacon's period more. Beyond `MOST_CAMPAIGNS`, those that are nearest to that go first.
+const IDLE_ODD_FLOWS: f32 = 1800.0;
+const IDLE_BEHAVIOUR: f32 = 7200.0;
+const MOST_CAMPAIGNS: usize = 10_000;
+/// The flows of one call or one page are odd together, so a campaign's alerts within this many
+/// seconds are little more evidence than one.
+const BURST: f64 = 60.0;
 
 /// An alert, with names in place of the model's numbers, which a restart may change.
 pub(super) struct Alert<'a> {
@@ -20,6 +29,7 @@ pub(super) struct Alert<'a> {
     pub source: Source,
     pub attack_type: Option<&'a str>,
     pub columns: [Option<&'a str>; 3],
+    pub behaviour: Option<Finding>,
     pub context: Context,
     /// The columns that the records carry, and their cells.
     pub carried: BTreeMap<String, String>,
@@ -40,6 +50,14 @@ pub(super) struct Incident {
     pub carried: BTreeMap<String, String>,
     type_votes: BTreeMap<String, u64>,
     column_votes: BTreeMap<String, u64>,
+    /// That of its latest alert that had one.
+    #[serde(default)]
+    pub behaviour: Option<Finding>,
+    /// For a campaign: when it ends, and when its latest burst of alerts began.
+    #[serde(default)]
+    deadline: i64,
+    #[serde(default)]
+    burst_start: f64,
 }
 
 fn vote(votes: &mut BTreeMap<String, u64>, name: &str, weight: u64) {
@@ -71,6 +89,7 @@ impl Incident {
             self.context.keep_shared(&alert.context);
         }
         self.alerts += 1;
+        self.behaviour = alert.behaviour.or(self.behaviour);
         alert.attack_type.into_iter().for_each(|name| vote(&mut self.type_votes, name, 1));
         for (name, weight) in alert.columns.into_iter().flatten().zip([3, 2, 1]) {
             vote(&mut self.column_votes, name, weight);
@@ -100,6 +119,14 @@ pub(super) struct Incidents {
     by_key: HashMap<String, Incident>,
     /// Each of those keys under the row of its latest alert.
     by_last_row: BTreeMap<u64, String>,
+    /// The same for the keys of campaigns, which end by time.
+    #[serde(default)]
+    campaigns: HashMap<String, Incident>,
+    #[serde(default)]
+    deadlines: BTreeSet<(i64, String)>,
+    /// The times of the last two rows. A long flow is logged long after its own.
+    #[serde(default)]
+    times: [f64; 2],
 }
 
 pub(super) type News = Vec<(Status, Incident)>;
@@ -133,11 +160,74 @@ impl Incidents {
         }
     }
 
-    fn end(&mut self, last_row: u64, news: &mut News) {
-        let incident = self.by_last_row.remove(&last_row).and_then(|key| self.by_key.remove(&key));
-        let opened = incident.filter(|incident| incident.evidence.is_open);
-        news.extend(opened.map(|incident| (Status::Closed, incident)));
+    /// Adds an alert of the latest row to the campaign with this `key`.
+    pub fn campaign_alert(
+        &mut self,
+        key: &str,
+        alert: Alert<'_>,
+        weights: &Weights,
+        news: &mut News,
+    ) {
+        let now = self.times[0].max(self.times[1]);
+        let incident = self.campaigns.entry(key.to_owned()).or_default();
+        let change = if alert.behaviour.is_some() {
+            incident.evidence.add_proof()
+        } else if incident.alerts > 0 && (now - incident.burst_start).abs() < BURST {
+            incident.evidence.add_echo(alert.score, weights)
+        } else {
+            incident.burst_start = now;
+            incident.evidence.add(alert.score, weights)
+        };
+        incident.add(alert);
+        let idle =
+            incident.behaviour.map_or(IDLE_ODD_FLOWS, |it| IDLE_BEHAVIOUR + 2.0 * it.period());
+        self.deadlines.remove(&(incident.deadline, key.to_owned()));
+        incident.deadline = (now + f64::from(idle)) as i64;
+        self.deadlines.insert((incident.deadline, key.to_owned()));
+        if change == Change::Opened {
+            news.push((Status::Open, incident.clone()));
+        }
     }
+
+    /// A behaviour is made of ordinary flows, so normal rows do not speak against one.
+    pub fn campaign_normal(&mut self, key: &str, score: f32, weights: &Weights, news: &mut News) {
+        if let Some(incident) = self.campaigns.get_mut(key).filter(|it| it.behaviour.is_none())
+            && incident.evidence.add(score, weights) == Change::Spent
+        {
+            self.deadlines.remove(&(incident.deadline, key.to_owned()));
+            close(self.campaigns.remove(key), news);
+        }
+    }
+
+    /// Ends the campaigns that have been idle too long once a row has this `time`, in seconds. That
+    /// takes two rows, since one may have a wild time.
+    pub fn reach_time(&mut self, time: f64, news: &mut News) {
+        self.times = [self.times[1], time];
+        self.end_campaigns(time.min(self.times[0]) as i64, news);
+    }
+
+    pub fn end_all(&mut self, news: &mut News) {
+        self.reach(u64::MAX, news);
+        self.end_campaigns(i64::MAX, news);
+    }
+
+    fn end_campaigns(&mut self, now: i64, news: &mut News) {
+        while let Some((deadline, key)) = self.deadlines.first()
+            && (*deadline <= now || self.deadlines.len() > MOST_CAMPAIGNS)
+        {
+            close(self.campaigns.remove(key), news);
+            self.deadlines.pop_first();
+        }
+    }
+
+    fn end(&mut self, last_row: u64, news: &mut News) {
+        close(self.by_last_row.remove(&last_row).and_then(|key| self.by_key.remove(&key)), news);
+    }
+}
+
+fn close(incident: Option<Incident>, news: &mut News) {
+    let opened = incident.filter(|incident| incident.evidence.is_open);
+    news.extend(opened.map(|incident| (Status::Closed, incident)));
 }
 
 #[cfg(test)]
@@ -168,6 +258,7 @@ mod tests {
                 source: Source::Guard,
                 attack_type: None,
                 columns: [None; 3],
+                behaviour: None,
                 context: Context::default(),
                 carried: BTreeMap::new(),
             };

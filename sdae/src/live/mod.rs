@@ -26,7 +26,6 @@ mod pipeline;
 mod progress;
 mod records;
 mod state;
-mod time;
 mod verdicts;
 
 pub use detection::Detection;

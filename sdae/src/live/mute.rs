@@ -13,7 +13,6 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::error::LiveError;
-use super::time;
 use super::verdicts::{Verdict, Verdicts};
 
 #[derive(Deserialize)]
@@ -74,7 +73,7 @@ impl Rule {
         }
         let moment = |value: Value| {
             let text = value.as_datetime().map_or_else(|| text(&value), ToString::to_string);
-            time::parse(&text)
+            dbso_data::time::timestamp(&text)
                 .ok_or_else(|| failed(format!("{} is no date such as 2030-01-31", quoted(&text))))
         };
         let expires = expires.map(moment).transpose()?;

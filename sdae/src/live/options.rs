@@ -21,6 +21,8 @@ pub struct Options {
     pub alerts_only: bool,
     /// Input columns to copy into the output.
     pub carry: Vec<String>,
+    /// Add the model's derived columns to the record of each row.
+    pub derived: bool,
     /// By default one for each usable core.
     pub threads: Option<NonZero<usize>>,
     /// Rows to pick and columns to rename, beyond what the model remembers.

@@ -19,6 +19,8 @@ use super::verdicts::{Summary, Verdicts};
 
 /// With a look at the clock every `PATIENCE`, a kill repeats well under a second of records.
 const SAVE_EVERY: Duration = Duration::from_millis(500);
+/// A large state is saved more seldom, so that saving takes at most this share of the time.
+const SAVING_SHARE: f32 = 0.1;
 /// How long it waits for rows before it looks for a stop.
 const PATIENCE: Duration = Duration::from_millis(50);
 /// Incidents have no record for a bad row, so the log names this many.
@@ -33,6 +35,7 @@ pub(super) struct Output<'a, W> {
     state: State,
     /// Since when the state has been ahead of its file.
     unsaved: Option<Instant>,
+    save_every: Duration,
     grouping: Grouping,
     drift: Drift,
     muted: MutedCounts,
@@ -47,6 +50,7 @@ impl<'a, W: Write> Output<'a, W> {
             header: pipeline.records.header(),
             state,
             unsaved: None,
+            save_every: SAVE_EVERY,
             grouping: Grouping::new(&pipeline.model, &pipeline.options),
             drift: Drift::new(&pipeline.model),
             muted: MutedCounts::new(),
@@ -73,8 +77,10 @@ impl<'a, W: Write> Output<'a, W> {
                 Err(RecvTimeoutError::Disconnected) => break Ok(true),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.unsaved.is_some_and(|since| since.elapsed() >= SAVE_EVERY) {
+            if self.unsaved.is_some_and(|since| since.elapsed() >= self.save_every) {
+                let start = Instant::now();
                 self.save()?;
+                self.save_every = start.elapsed().div_f32(SAVING_SHARE).max(SAVE_EVERY);
             }
         };
         self.finish()?;
@@ -87,7 +93,7 @@ impl<'a, W: Write> Output<'a, W> {
     }
 
     fn take(&mut self, judged: Judged, position: Position) -> Result<(), LiveError> {
-        let Judged { mut text, verdicts, mut summary, muted, tallies, recent } = judged;
+        let Judged { mut text, verdicts, mut summary, muted, tallies, recent, flows } = judged;
         if let Some(block) = verdicts {
             self.log_errors(&block);
             let mut news = News::new();
@@ -98,7 +104,13 @@ impl<'a, W: Write> Output<'a, W> {
         self.write(&text)?;
         self.progress.add(summary);
         self.move_to(position);
-        recent.into_iter().for_each(|recent| self.state.recent = recent);
+        if let Some(recent) = recent {
+            self.state.recent = recent;
+            // The stream's own watch is ahead of the output, and too large to copy for each block.
+            if let Some(behaviour) = &self.pipeline.model.encoder().derivation().behaviour {
+                flows.iter().for_each(|flow| _ = behaviour.follow(&mut self.state.watch, flow));
+            }
+        }
         for (reason, count) in muted {
             *self.muted.entry(reason).or_default() += count;
         }
@@ -138,7 +150,7 @@ impl<'a, W: Write> Output<'a, W> {
         if self.pipeline.options.state.is_none() {
             let mut news = News::new();
             let mut text = Vec::new();
-            self.state.incidents.reach(u64::MAX, &mut news);
+            self.state.incidents.end_all(&mut news);
             self.tell(&news, &mut text);
             self.write(&text)?;
         }

@@ -7,6 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
 use dbso_data::Decoder;
+use dbso_data::derive::Flow;
 use dbso_data::follow::{Event, Sequence};
 use dbso_data::intake::{Batch, Stream};
 use dbso_data::table::{BadRow, Block, Header};
@@ -20,6 +21,7 @@ use super::records::Records;
 use super::state::{Position, Recent, State};
 use super::verdicts::{Summary, Verdict, Verdicts};
 use crate::{Assessment, Detector, Model, Smoother};
+use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 
 /// Blocks that may be ahead of the output, which bounds memory when that is slow.
@@ -37,6 +39,7 @@ pub(super) struct Judged {
     pub tallies: Vec<DriftCounts>,
     /// As the block leaves it, if that is to be saved.
     pub recent: Option<Recent>,
+    pub flows: Vec<Flow>,
 }
 
 /// What the output gets, in the order of the input.
@@ -105,8 +108,8 @@ pub(super) struct Pipeline {
     pub observers: Observers,
     pub writes_records: bool,
     decoder: Decoder,
-    /// As it is before the first block.
-    stream: Stream,
+    /// Blocks take turns with one stream, and cannot each have their own.
+    is_stateful: bool,
     has_several_files: bool,
     /// `None` once it has no more jobs.
     feed: Mutex<Option<Feed>>,
@@ -185,7 +188,7 @@ impl Pipeline {
             records,
             observers: Observers::default(),
             writes_records: true,
-            stream: Stream::default(),
+            is_stateful: false,
             has_several_files: false,
             feed: Mutex::default(),
         }
@@ -199,8 +202,11 @@ impl Pipeline {
         state: &State,
     ) -> Receiver<Message> {
         self.has_several_files = sequence.has_several_files();
-        self.stream = Stream::with_history(self.model.history(), state.recent.past.clone());
-        let stream = first_turn(self.stream.clone());
+        let stream = Stream::new(self.model.encoder())
+            .with_history(self.model.history(), state.recent.past.clone())
+            .with_watch(state.watch.clone());
+        self.is_stateful = stream.is_stateful();
+        let stream = first_turn(stream);
         let smoother = first_turn(state.recent.smoother.clone());
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
         let (messages, output) = sync_channel(ahead);
@@ -238,18 +244,20 @@ impl Pipeline {
             stream.seek(rows_before);
             (stream.advance(decoded), stream.past().clone())
         };
-        let (batch, past) = match self.stream.is_stateful() {
+        let (batch, past) = match self.is_stateful {
             true => turns.0.take(advance)?,
-            false => advance(&mut self.stream.clone()),
+            false => advance(&mut Stream::default()),
         };
         let mut tallies = DriftCounts::of_batch(&batch);
-        let Batch { rows, numbers, cells, bad_rows, skipped, past: before } = batch;
+        let Batch { rows, numbers, cells, flows, conducts, bad_rows, skipped, past: before } =
+            batch;
         if self.model.history() > 0 {
             detector.resume(before.cells());
         }
         let raw_cells = self.observers.copy_if_wanted(&cells);
         let mut assessments = Vec::new();
-        detector.assess_raw(cells, &mut assessments);
+        let derived = self.derived_cells(&cells);
+        detector.assess_followed(cells, &conducts, &mut assessments);
         let judge = |smoother: &mut Smoother| {
             let verdicts = self.verdicts(assessments, &bad_rows, smoother);
             (
@@ -261,8 +269,15 @@ impl Pipeline {
             1 => judge(&mut self.model.smoother()),
             _ => turns.1.take(judge)?,
         };
-        let mut block =
-            Verdicts { rows, numbers, verdicts, bad_rows, names_file: self.has_several_files };
+        let mut block = Verdicts {
+            rows,
+            numbers,
+            verdicts,
+            bad_rows,
+            conducts,
+            derived,
+            names_file: self.has_several_files,
+        };
         let muted = mute::apply(&rules, &mut block);
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
         let summary = Summary { skipped: skipped as u64, ..block.summary() };
@@ -272,7 +287,13 @@ impl Pipeline {
             self.records.write(&mut text, &block);
         }
         let verdicts = self.options.incidents.then_some(block);
-        result.send(Judged { text, verdicts, summary, muted, tallies, recent }).ok()
+        result.send(Judged { text, verdicts, summary, muted, tallies, recent, flows }).ok()
+    }
+
+    fn derived_cells(&self, cells: &Cells) -> Vec<f32> {
+        let read = self.model.encoder().table_columns().len();
+        let rows = (0..cells.rows()).take_while(|_| self.options.derived);
+        rows.flat_map(|row| &cells.row(row)[read..]).copied().collect()
     }
 
     /// The verdicts of the rows that were assessed, with the `bad_rows` in their places.

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use dbso_common::atomic_file;
+use dbso_data::derive::Watch;
 use dbso_data::follow::Place;
 use dbso_data::intake::Past;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,8 @@ use super::error::LiveError;
 use super::incidents::Incidents;
 use crate::{Model, Smoother};
 
-const VERSION: u32 = 1;
+/// Version 1 lacks the hosts and the incidents that end by time, which then start out empty.
+const VERSION: u32 = 2;
 
 /// What the latest rows add to the score of the next. It is handed from block to block.
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,6 +46,9 @@ pub(super) struct State {
     pub position: Position,
     pub recent: Recent,
     pub incidents: Incidents,
+    /// It does not depend on the model, and so outlasts a change of that.
+    #[serde(default)]
+    pub watch: Watch,
 }
 
 impl State {
@@ -56,6 +61,7 @@ impl State {
             position: Position::default(),
             recent: Recent::new(model),
             incidents: Incidents::default(),
+            watch: Watch::default(),
         }
     }
 
@@ -75,7 +81,9 @@ impl State {
             return Ok(Self::new(model, model_sha256));
         }
         let mut state = match serde_json::from_slice::<Self>(&bytes) {
-            Ok(state) if state.dbso_state == VERSION => state,
+            Ok(state) if (1..=VERSION).contains(&state.dbso_state) => {
+                Self { dbso_state: VERSION, ..state }
+            }
             _ => return Err(failed("it holds something else, or is from a later dbso".into())),
         };
         tracing::info!("going on after row {}", state.position.rows);

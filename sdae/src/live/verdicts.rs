@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use dbso_data::derive::Conduct;
 use dbso_data::follow::Lost;
 use dbso_data::table::{BadRow, Rows};
 
@@ -17,12 +18,26 @@ pub enum Verdict {
     Error(usize),
 }
 
+impl Verdict {
+    /// The reasons of an alert, muted or not.
+    pub fn alert(&self) -> Option<&Assessment> {
+        match self {
+            Self::Attack(alert) | Self::Muted(alert) => Some(alert),
+            Self::Normal(_) | Self::Error(_) => None,
+        }
+    }
+}
+
 /// The rows of a block that count, each with its number in the stream and its verdict.
 pub struct Verdicts {
     pub rows: Rows,
     pub numbers: Vec<u64>,
     pub verdicts: Vec<Verdict>,
     pub bad_rows: Vec<BadRow>,
+    /// For each of the other rows, if the model follows hosts.
+    pub conducts: Vec<Conduct>,
+    /// Their derived columns row by row, if the options ask for those.
+    pub derived: Vec<f32>,
     /// The stream has several files, so a line number needs the file's name.
     pub names_file: bool,
 }

@@ -122,11 +122,16 @@ impl<'a> Scorer<'a> {
         let Some(score) = self.score else { return true };
         let (merger, kinds) = (&score.state(row.condition).0.merger, &self.kinds);
         let known = merger.known(kinds, &row.values);
-        let others = |kind| merger.through_tables(kind, kinds, &row.values).map(|(_, value)| value);
-        merger.known.is_some()
-            && others(Kind::Limit).all(|least| least < threshold)
-            && (score.tail(row.condition, known) >= threshold
-                || others(Kind::Novelty).all(|evidence| evidence <= known))
+        let others = |kind| merger.through_tables(kind, kinds, &row.values);
+        let mut breaches = others(Kind::Limit).filter(|&(_, least)| least >= threshold);
+        if merger.known.is_none() {
+            false
+        } else if score.tail(row.condition, known) >= threshold {
+            !breaches.any(|(term, _)| self.terms[term].overrules_votes())
+        } else {
+            breaches.next().is_none()
+                && others(Kind::Novelty).all(|(_, evidence)| evidence <= known)
+        }
     }
 
     /// Each column's share in what the guard makes of the `row` in one `lane` of the latest panel.

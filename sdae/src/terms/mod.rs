@@ -2,6 +2,7 @@
 //!
 //! A new one implements [`Term`], and is listed in [`Networks::terms`](crate::networks::Networks::terms).
 
+pub mod behaviour;
 pub mod density;
 pub mod range;
 pub mod reconstruction;

@@ -67,7 +67,7 @@ impl RepeatLimits {
         };
         // Whether each row repeats the one before in every number, even when rounded.
         let mut frozen = vec![true; normal.len()];
-        for column in (0..cells.width()).filter(|_| history > 0) {
+        for column in (0..encoder.table_columns().len()).filter(|_| history > 0) {
             let Some(scale) = scale_of(encoder, column) else { continue };
             let all = Vec::from_iter(normal.iter().map(|&row| cells.row(row as usize)[column]));
             // Rows that only calibrate must not narrow the range that training saw.
@@ -172,9 +172,10 @@ impl Term for StuckTerm<'_> {
                 }
             }
         }
+        let read = self.encoder.table_columns().len();
         Strip::from_fn(|row| {
             let is_frozen = self.limits.frozen_after.is_some_and(|most| shortest[row] >= most);
-            let is_empty = || rows.loader.cells.iter().all(|cells| cells.0[row].is_nan());
+            let is_empty = || rows.loader.cells[..read].iter().all(|cells| cells.0[row].is_nan());
             f32::from(self.stuck[row].is_some() || is_frozen || is_empty())
         })
     }
@@ -187,7 +188,8 @@ impl Term for StuckTerm<'_> {
         let below = |values: Value<'g>, bound: f32| graph.number(bound).exceeds(values);
 
         // Truths are 1 and 0 throughout.
-        let mut breaches = vec![rows.flags.reduce("ReduceMin")];
+        let mut breaches =
+            vec![rows.flags.pick(0..self.encoder.table_columns().len()).reduce("ReduceMin")];
         let series = Series::of(rows.flags);
         let unchanged_for = |changes: Value<'g>, repeats: u32| {
             let sums = sum_before(changes);

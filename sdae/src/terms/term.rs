@@ -39,6 +39,11 @@ pub trait Term: Send {
     /// The same as a column of an ONNX graph.
     fn graph<'g>(&self, rows: &ObservationGraph<'g>) -> Value<'g>;
 
+    /// Whether a row beyond this limit is the guard's alert even if the votes raise one too.
+    fn overrules_votes(&self) -> bool {
+        true
+    }
+
     /// Whether it remembers the rows, and so must see every panel.
     fn has_memory(&self) -> bool {
         false

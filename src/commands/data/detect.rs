@@ -70,6 +70,9 @@ pub struct Detect {
     /// Input columns to copy into the output, such as a time or an address
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     carry: Vec<String>,
+    /// Add the model's derived columns to each record, as its ONNX graph takes them
+    #[arg(long, conflicts_with_all = ["incidents", "by"])]
+    derived: bool,
     /// At the end, write a page with the score over time and the columns behind it
     #[arg(long, value_name = "FILE.html", conflicts_with = "follow")]
     report: Option<PathBuf>,
@@ -118,6 +121,7 @@ impl Detect {
             },
             alerts_only: self.alerts_only,
             carry: self.carry,
+            derived: self.derived,
             threads: self.threads.and_then(|count| NonZero::new(count.into())),
             selection: self.rows.selection()?,
             incidents: self.incidents || !self.by.is_empty(),

@@ -63,8 +63,13 @@ impl Display for Report {
             writeln!(f, "{:width$}  {:>11}", printable(&count.name), count.rows)?;
         }
         writeln!(f)?;
+        table.key_rule().iter().try_for_each(|rule| writeln!(f, "Hosts are followed {rule}."))?;
+        if !table.derived.is_empty() {
+            writeln!(f, "Derived columns: {}.", printable(&table.derived.join(", ")))?;
+        }
         if let Some(inputs) = table.inputs {
-            writeln!(f, "{} features become {inputs} inputs.", table.features.len())?;
+            let features = table.features.len() + table.derived.len();
+            writeln!(f, "{features} features become {inputs} inputs.")?;
         }
         if let Some(best) = &table.best_column {
             let (name, percent) = (quoted(&best.name), 100.0 * best.accuracy);

@@ -29,6 +29,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     atomic_file::write(&args.onnx, &model.to_onnx())?;
     let columns = model.encoder().columns().len();
     info!("wrote {}: {columns} columns in, `score` and `verdict` out", args.onnx.display());
+    if let derived @ 1.. = model.encoder().derivation().width() {
+        warn!("{derived} of its inputs are derived columns, which `dbso detect --derived` writes");
+    }
     if model.history() > 0 {
         warn!(
             "each row is judged with those before it: start each call with the last {} rows of the one before",

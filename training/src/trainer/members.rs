@@ -120,7 +120,8 @@ impl Trainer<'_> {
             set,
             &mut noise,
         );
-        let mut copies = jittered.rows.chunks_exact(ROWS).zip(originals.chunks_exact(ROWS)).cycle();
+        let mut copies =
+            jittered.rows.as_chunks::<ROWS>().0.iter().zip(originals.as_chunks::<ROWS>().0).cycle();
         let mut jitter_due = 0.0;
 
         let BinnedNetwork { mut embedding, mut layers } = self.new_member(positions, index);

@@ -241,7 +241,7 @@ pub(in crate::table) fn heading(
     let is_row =
         |row: &Row| row.cells.len() >= wanted.len() && row.has_number() && !row.counts_columns(0);
     // A title has spaces too, so those make a row only if rows may come without a header.
-    let spaced = Some(&spaces).filter(|_| !expected.headerless.is_empty());
+    let spaced = (!expected.headerless.is_empty()).then_some(&spaces);
     let row_arrived = || candidates.iter().chain(spaced).flat_map(|c| &c.rows).any(is_row);
     if !(sample.whole || best.rows.len() == SAMPLE_ROWS || live && row_arrived()) {
         return Ok(None);

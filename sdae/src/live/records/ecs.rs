@@ -3,11 +3,10 @@
 use std::net::IpAddr;
 
 use dbso_common::text::push_json_string;
-use dbso_data::{Context, Endpoint};
+use dbso_data::{Context, Endpoint, time};
 use jiff::Timestamp;
 
 use super::append::{push, push_field};
-use crate::live::time;
 
 /// The release of the schema that the fields follow.
 const VERSION: &[u8] = b"8.11.0";
@@ -31,7 +30,7 @@ pub(super) struct Event<'a> {
 impl Event<'_> {
     /// Appends the start of its JSON object, up to the value of `dbso`.
     pub fn open(&self, out: &mut Vec<u8>, model_sha256: &str) {
-        let start = self.context.time.as_deref().and_then(time::parse);
+        let start = self.context.time.as_deref().and_then(time::timestamp);
         // The schema requires a time, and takes that of processing where the source has none.
         let stamp = start.unwrap_or_else(Timestamp::now).to_string();
         push(out, [br#"{"@timestamp":""#, stamp.as_bytes(), br#"","ecs":{"version":""#, VERSION]);
@@ -43,7 +42,7 @@ impl Event<'_> {
             push(out, [br#","risk_score":"#, zmij::Buffer::new().format(score).as_bytes()]);
         }
         push_field(out, "id", self.id);
-        if let Some((start, end)) = start.zip(self.end.and_then(time::parse)) {
+        if let Some((start, end)) = start.zip(self.end.and_then(time::timestamp)) {
             // Flows are logged when they end, so a later row may have an earlier time.
             push_field(out, "start", Some(&start.min(end).to_string()));
             push_field(out, "end", Some(&start.max(end).to_string()));

@@ -39,6 +39,7 @@ impl Records {
             let cell = incident.carried.get(&self.carried[index]);
             self.format.push_text(out, cell.map_or(UNSET, String::as_str));
         });
+        self.add_csv_behaviour(out, incident.behaviour);
     }
 }
 
@@ -74,4 +75,5 @@ fn json(out: &mut Vec<u8>, status: &str, incident: &Incident) {
         push_json_string(out, column);
     }
     out.push(b']');
+    push_field(out, "behaviour", incident.behaviour.map(|it| it.to_string()).as_deref());
 }

@@ -1,6 +1,7 @@
 //! What all records of a stream share: their format, their header, and how each of them ends.
 
 use dbso_common::text::{push_csv_cell, push_json_string};
+use dbso_data::derive::{Finding, Keys};
 use dbso_data::table::{Rows, UNSET};
 
 use super::append::{push, push_field};
@@ -47,6 +48,10 @@ pub(in crate::live) struct Records {
     pub(super) alerts_only: bool,
     /// CSV records have the columns for readings.
     pub(super) readings: bool,
+    /// With these, CSV records have a column for behaviour after those.
+    pub(super) keys: Option<Keys>,
+    /// The names of the derived columns that come last, as the format writes them.
+    pub(super) derived: Vec<Vec<u8>>,
     own_columns: Vec<&'static str>,
     pub(super) names: Names<String>,
     /// Names as the format writes them.
@@ -92,12 +97,16 @@ impl Records {
             _ => format.text(name),
         };
         let carried = options.carried();
+        let derived = model.encoder().derivation().names();
+        let derived = derived.iter().filter(|_| options.derived && !options.incidents);
         Self {
             format,
             stream: stream.map(str::to_owned),
             model_sha256: model_sha256.to_owned(),
             alerts_only: options.alerts_only,
             readings: format == Format::Csv && model.history() > 0 && !options.incidents,
+            keys: model.encoder().keys().cloned(),
+            derived: derived.map(|name| format.text(name)).collect(),
             names: Names::new(model, str::to_owned),
             written: Names::new(model, |name| format.text(name)),
             written_carried: carried.iter().map(carried_name).collect(),
@@ -113,7 +122,22 @@ impl Records {
         let own = self.own_columns.iter().map(|name| name.as_bytes());
         let names: Vec<_> = own.chain(self.written_carried.iter().map(Vec::as_slice)).collect();
         let readings = if self.readings { CSV_READINGS } else { "" };
-        [&names.join(&b',')[..], readings.as_bytes(), b"\n"].concat()
+        let behaviour = if self.keys.is_some() { ",behaviour" } else { "" };
+        let mut header =
+            [&names.join(&b',')[..], readings.as_bytes(), behaviour.as_bytes()].concat();
+        self.derived.iter().for_each(|name| push(&mut header, [b",", name]));
+        header.push(b'\n');
+        header
+    }
+
+    /// Adds the cell for a `behaviour`, if there is one, to the CSV line at the end of `out`.
+    pub(super) fn add_csv_behaviour(&self, out: &mut Vec<u8>, behaviour: Option<Finding>) {
+        if self.format == Format::Csv && self.keys.is_some() {
+            out.pop();
+            out.push(b',');
+            behaviour.iter().for_each(|finding| push_csv_cell(out, &finding.to_string()));
+            out.push(b'\n');
+        }
     }
 
     /// Ends a record with its `id` and the carried cells, each of which `push_cell` appends.

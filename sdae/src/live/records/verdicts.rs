@@ -3,9 +3,10 @@
 use dbso_common::text::{push_csv_cell, push_json_string};
 use dbso_data::ContextColumns;
 
-use super::append::push;
+use super::append::{push, push_field};
 use super::ecs::Event;
 use super::layout::{Records, carried_cell};
+use crate::Reading;
 use crate::live::options::Format;
 use crate::live::verdicts::{Verdict, Verdicts};
 
@@ -15,8 +16,11 @@ impl Records {
         let Verdicts { rows, numbers, verdicts, .. } = block;
         let carried: Vec<_> =
             self.carried.iter().map(|name| rows.header().find_asked(name)).collect();
-        let context = (self.format == Format::Ecs).then(|| ContextColumns::of(rows.header()));
+        let context = (self.format == Format::Ecs)
+            .then(|| ContextColumns::of(rows.header(), self.keys.as_ref()));
+        let mut derived = block.derived.chunks(self.derived.len().max(1));
         for (row, (verdict, &number)) in verdicts.iter().zip(numbers).enumerate() {
+            let derived = if matches!(verdict, Verdict::Error(_)) { None } else { derived.next() };
             if self.alerts_only && matches!(verdict, Verdict::Normal(_) | Verdict::Muted(_)) {
                 continue;
             }
@@ -28,7 +32,10 @@ impl Records {
             let number = digits.format(number).as_bytes();
             match self.format {
                 Format::Csv => self.csv(out, number, verdict, block),
-                Format::JsonLines | Format::Ecs => self.json(out, number, verdict, block),
+                Format::JsonLines | Format::Ecs => {
+                    self.json(out, number, verdict, block);
+                    derived.into_iter().for_each(|cells| self.push_json_derived(out, cells));
+                }
             }
             self.finish(out, id.as_deref(), |index, out| {
                 carried_cell(rows, row, carried[index], |cell| self.format.push_text(out, cell));
@@ -36,7 +43,22 @@ impl Records {
             if self.readings {
                 add_csv_readings(out, verdict);
             }
+            self.add_csv_behaviour(out, verdict.alert().and_then(|alert| alert.behaviour));
+            if self.format == Format::Csv && !self.derived.is_empty() {
+                add_csv_numbers(
+                    out,
+                    (0..self.derived.len()).map(|at| derived.map(|cells| cells[at])),
+                );
+            }
         }
+    }
+
+    fn push_json_derived(&self, out: &mut Vec<u8>, cells: &[f32]) {
+        for (index, (name, cell)) in self.derived.iter().zip(cells).enumerate() {
+            let start: &[u8] = if index == 0 { br#","derived":{"# } else { b"," };
+            push(out, [start, name, b":", zmij::Buffer::new().format(*cell).as_bytes()]);
+        }
+        out.push(b'}');
     }
 
     fn open_event(
@@ -111,6 +133,7 @@ impl Records {
                     push(out, [if index == 0 { b"" } else { b"," }, column]);
                 }
                 out.push(b']');
+                push_field(out, "behaviour", alert.behaviour.map(|it| it.to_string()).as_deref());
                 if alert.readings.iter().any(Option::is_some) {
                     out.extend(br#","readings":"#);
                     let readings = &alert.readings[..alert.columns.iter().flatten().count()];
@@ -127,15 +150,15 @@ impl Records {
 
 /// Adds the cells of the columns for readings to the line at the end of `out`.
 fn add_csv_readings(out: &mut Vec<u8>, verdict: &Verdict) {
-    let readings = match verdict {
-        Verdict::Attack(alert) | Verdict::Muted(alert) => alert.readings,
-        Verdict::Normal(_) | Verdict::Error(_) => [None; 3],
-    };
+    let readings = verdict.alert().map_or([None; 3], |alert| alert.readings);
+    let cells =
+        |reading: Option<Reading>| [reading.map(|it| it.read), reading.map(|it| it.expected)];
+    add_csv_numbers(out, readings.into_iter().flat_map(cells));
+}
+
+fn add_csv_numbers(out: &mut Vec<u8>, values: impl Iterator<Item = Option<f32>>) {
     let line_end = out.pop();
-    for value in readings
-        .iter()
-        .flat_map(|reading| [reading.map(|it| it.read), reading.map(|it| it.expected)])
-    {
+    for value in values {
         out.push(b',');
         value
             .into_iter()

@@ -1,0 +1,154 @@
+//! Gathers what derived columns are made of while the training files are read, and then fits them.
+
+use std::sync::Arc;
+
+use dbso_common::Settings;
+use dbso_common::text::{listed, quoted};
+use dbso_network::Cells;
+use foldhash::HashMap;
+
+use super::finding_keys::has_no_keys;
+use super::{LabelledRows, UNLABELLED};
+use crate::derive::{Behaviour, Derivation, Flow, Keys, TextModel, text_of};
+use crate::table::Rows;
+use crate::{DataError, Encoder};
+
+/// The values of a column of free text.
+pub(super) struct Texts {
+    pub column: String,
+    /// The number of each distinct text, which comes with its whole length. The empty one has 0.
+    numbers: HashMap<(Box<[u8]>, usize), u32>,
+    of_row: Vec<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Ingredients {
+    pub keys: Option<Keys>,
+    /// The user has named the keys or the time.
+    are_keys_given: bool,
+    flows: Vec<Flow>,
+    pub texts: Vec<Texts>,
+    rows: usize,
+    /// The rows whose time or host cannot be read, and why the first cannot.
+    unreadable: Option<(usize, String)>,
+}
+
+impl Ingredients {
+    /// `None` for a model without a guard, which the paper's recipe is.
+    pub fn wanted_by(settings: &Settings) -> Result<Option<Self>, DataError> {
+        let are_keys_given = settings.data.time.is_some() || !settings.data.key.is_empty();
+        if !settings.training.guard && are_keys_given && !has_no_keys(&settings.data) {
+            return Err(DataError(
+                "only the guard follows hosts, so --time and --key need training.guard".into(),
+            ));
+        }
+        Ok(settings.training.guard.then(|| Self { are_keys_given, ..Self::default() }))
+    }
+
+    pub fn add_text(&mut self, column: &str) {
+        let numbers = HashMap::from_iter([(Default::default(), 0)]);
+        self.texts.push(Texts { column: column.to_owned(), numbers, of_row: vec![0; self.rows] });
+    }
+
+    pub fn read(&mut self, rows: &Rows) -> Result<(), String> {
+        self.rows += rows.len();
+        for Texts { column, numbers, of_row } in &mut self.texts {
+            if let Some(column) = rows.header().find(column) {
+                of_row.extend(rows.map_cells(column, |cell| {
+                    let ((text, length), next) = (text_of(cell), numbers.len() as u32);
+                    *numbers.entry((text.into(), length)).or_insert(next)
+                }));
+            }
+            of_row.resize(self.rows, 0);
+        }
+        let Some(keys) = &self.keys else { return Ok(()) };
+        let lacking =
+            Vec::from_iter(keys.columns().filter(|it| rows.header().require("", it).is_err()));
+        if !lacking.is_empty() {
+            let lacking = listed(lacking);
+            return Err(format!(
+                "the rows before these also had {lacking}; to do without, use --key none"
+            ));
+        }
+        let (flows, bad_rows) = keys.read(rows);
+        self.flows.extend(flows);
+        if let Some(first) = bad_rows.first() {
+            self.unreadable.get_or_insert_with(|| (0, rows.error(first).to_string())).0 +=
+                bad_rows.len();
+        }
+        Ok(())
+    }
+
+    /// The derivation for rows of these `classes`, and its columns for those that have a label.
+    pub fn fit(self, classes: &[u16]) -> Result<(Derivation, Cells), String> {
+        let Self { mut keys, flows, mut texts, .. } = self;
+        if let Some((count, first)) = self.unreadable {
+            tracing::warn!(
+                "{count} rows have no time or host that can be read; the first is {first}"
+            );
+        }
+        if let Some(keys) = keys.take_if(|_| !Flow::are_in_order(&flows)) {
+            let cause = format!("the rows are not in the order of {}", quoted(&keys.time[0]));
+            if self.are_keys_given {
+                return Err(format!("{cause}; sort them by it, or use --key none"));
+            }
+            tracing::warn!("{cause}, so hosts are not followed over time; sort them to get that");
+        }
+        let has_attacks = classes.iter().any(|&class| class != 0 && class != UNLABELLED);
+        let mut behaviour = keys.map(|keys| Behaviour::new(keys, has_attacks, &flows));
+        texts.sort_by(|a, b| a.column.cmp(&b.column));
+        let size = TextModel::FEATURES.len();
+        let width = texts.len() * size + behaviour.as_ref().map_or(0, Behaviour::width);
+        if width == 0 {
+            return Ok(Default::default());
+        }
+
+        let labelled = Vec::from_iter((0..classes.len()).filter(|&row| classes[row] != UNLABELLED));
+        let mut cells = Cells::new(width, vec![0.0; width * labelled.len()]);
+        let fit = |(index, texts): (usize, &Texts)| {
+            let (model, features) = texts.fit(classes);
+            for (place, &row) in labelled.iter().enumerate() {
+                let features = &features[texts.of_row[row] as usize];
+                cells.row_mut(place)[index * size..][..size].copy_from_slice(features);
+            }
+            model
+        };
+        let texts = texts.iter().enumerate().map(fit).collect();
+        if let Some(behaviour) = &mut behaviour {
+            behaviour.learn(
+                &flows,
+                |row| classes[row] == 0,
+                |row| classes[row] != UNLABELLED,
+                &mut cells,
+            );
+        }
+        Ok((Derivation { texts, behaviour: behaviour.map(Arc::new) }, cells))
+    }
+}
+
+impl Texts {
+    /// The model of the normal rows, and the features of each distinct text.
+    fn fit(&self, classes: &[u16]) -> (TextModel, Vec<[f32; TextModel::FEATURES.len()]>) {
+        let mut is_normal = vec![false; self.numbers.len()];
+        for (&number, &class) in self.of_row.iter().zip(classes) {
+            is_normal[number as usize] |= class == 0;
+        }
+        let normal = self.numbers.iter().filter(|&(_, &number)| is_normal[number as usize]);
+        let model = TextModel::fit(&self.column, normal.map(|((text, _), _)| &text[..]));
+        let (scorer, mut features) = (model.scorer(), vec![Default::default(); is_normal.len()]);
+        for ((text, length), &number) in &self.numbers {
+            features[number as usize] = scorer.features((text, *length));
+        }
+        (model, features)
+    }
+}
+
+impl Encoder {
+    /// Adds the pairs and the behaviour of those `rows` that are `normal` to the baseline, if it has one.
+    pub fn learn_behaviour(&mut self, rows: &mut LabelledRows, normal: &[u32]) {
+        if let Some(behaviour) = &mut self.conventions.derivation.behaviour {
+            let is_normal = |row: usize| normal.binary_search(&(row as u32)).is_ok();
+            Arc::make_mut(behaviour).learn(&rows.flows, is_normal, |_| true, &mut rows.cells);
+        }
+    }
+}

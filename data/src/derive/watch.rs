@@ -1,0 +1,171 @@
+//! Follows hosts from flow to flow, and measures what they do. It never looks ahead.
+
+use serde::{Deserialize, Serialize};
+
+use super::flow::{Flow, Key};
+use super::measures::{COUNT, Measure, Measures};
+use super::tracks::{HOURS, MEMORY, Track, Tracks};
+
+/// Flows of a pair within this many seconds are one visit, as when a browser loads a page.
+const VISIT: f32 = 1.0;
+/// The logarithms of a beacon's gaps and sizes stay this close to their mean.
+const GAP_TOLERANCE: f32 = 0.35;
+const SIZE_TOLERANCE: f32 = 0.1;
+
+/// What is known of a flow from before.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Familiarity {
+    pub host: bool,
+    /// The host has had to do with the peer's site, and has done so on this port.
+    pub site: bool,
+    pub service: bool,
+}
+
+/// A flow's measures, and what they were taken under.
+pub(super) struct Measured {
+    pub values: Measures,
+    pub known: Familiarity,
+    pub period: f32,
+    pub failure_share: f32,
+}
+
+/// All that a stream remembers of its hosts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Watch {
+    tracks: Tracks,
+    /// The bits of the latest row's time.
+    now: u64,
+    /// The keys that had to be forgotten while they were still active.
+    lost_keys: u64,
+}
+
+impl Watch {
+    /// The time of the latest flow, in seconds.
+    pub(super) fn now(&self) -> f64 {
+        f64::from_bits(self.now)
+    }
+
+    pub fn lost_keys(&self) -> u64 {
+        self.lost_keys
+    }
+
+    /// Takes in the next `flow`, of which the baseline has `known` this much.
+    pub(super) fn measure(&mut self, flow: &Flow, mut known: Familiarity) -> Measured {
+        let (before, now) = (self.now(), flow.time.after(self.now()));
+        self.now = now.to_bits();
+        let mut measured =
+            Measured { values: [0.0; COUNT], known, period: 0.0, failure_share: 0.0 };
+        if flow.host == 0 {
+            return measured;
+        }
+        // One row with a wild time must not make all keys look idle.
+        if (now - before).abs() < HOURS.into() {
+            self.lost_keys += self.tracks.sweep(now) as u64;
+        }
+
+        let pair = self.tracks.of(flow.key(Key::Pair));
+        let gap = pair.reach(now);
+        add_flow(pair, flow, gap);
+        let [flows, sent, failures] = pair.counts;
+        let regular = pair.gaps.length + 1.0;
+        measured.values[..Measure::Addresses as usize].copy_from_slice(&[
+            flows,
+            pair.burst,
+            sent,
+            failures,
+            regular,
+            pair.sizes.length,
+        ]);
+        measured.period = pair.gaps.usual;
+        measured.failure_share = (failures / flows).min(1.0);
+        if pair.harmless_for >= MEMORY {
+            known = Familiarity { site: true, service: true, ..known };
+            measured.known = known;
+        }
+        let is_first = gap > HOURS;
+        if known.service || !is_first {
+            pair.worth += 1.0;
+        }
+        if !known.service {
+            self.measure_spread(flow, known, is_first, &mut measured.values);
+        }
+        measured
+    }
+
+    /// For a flow of a new pair, which may be its `first` for hours.
+    fn measure_spread(
+        &mut self,
+        flow: &Flow,
+        known: Familiarity,
+        is_first: bool,
+        values: &mut Measures,
+    ) {
+        let (now, first) = (self.now(), f32::from(is_first));
+        // The more new pairs a host has, the less each is worth, so a flood pushes out only its own
+        // keys. All unknown hosts count as one, since a flood can make them up.
+        let crowd = self.tracks.of(flow.key(if known.host { Key::Host } else { Key::Everything }));
+        crowd.reach(now);
+        crowd.worth += 1.0;
+        crowd.counts[0] += first;
+        let worth = if is_first { crowd.counts[0].recip() } else { 1.0 };
+        if is_first {
+            self.tracks.of(flow.key(Key::Pair)).worth += worth;
+        }
+        // Adds to a key's counts. Returns them, and 1 if this is its first flow for hours.
+        let mut count = |key: Key, more: [f32; 2]| {
+            let track = self.tracks.of(flow.key(key));
+            let is_fresh = track.reach(now) > HOURS;
+            track.worth += worth;
+            track.counts[0] += more[0];
+            track.counts[1] += more[1];
+            track.burst += f32::from(matches!(key, Key::Server));
+            (*track, f32::from(is_fresh))
+        };
+        let mut set = |measure: Measure, value: f32| values[measure as usize] = value;
+
+        let (range, new_network) = count(Key::Range, [first, 0.0]);
+        set(Measure::Addresses, range.counts[0]);
+        let (peer, new_peer) = count(Key::HostAndPeer, [first, 0.0]);
+        set(Measure::Ports, peer.counts[0]);
+        if flow.is_inside {
+            let (host, _) = count(Key::Target, [new_peer * f32::from(!known.site), 0.0]);
+            set(Measure::InsidePeers, if known.site { 0.0 } else { host.counts[0] });
+        }
+        let failed = f32::from(flow.has_failed);
+        let (port, _) = count(Key::HostAndPort, [new_network, new_network * failed]);
+        set(Measure::Networks, port.counts[0]);
+        set(Measure::FailedNetworks, port.counts[1] * failed);
+        let (server, _) = count(Key::Server, [first, 0.0]);
+        set(Measure::Clients, server.counts[0]);
+        set(Measure::ClientBurst, server.burst);
+    }
+
+    /// Keeps the pair of a `flow` that raised an alert from becoming known.
+    pub(super) fn suspect(&mut self, flow: &Flow) {
+        let pair = self.tracks.of(flow.key(Key::Pair));
+        if pair.harmless_for < MEMORY {
+            pair.harmless_for = 0.0;
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn keys(&self) -> usize {
+        self.tracks.len()
+    }
+}
+
+/// Adds a `flow` that came `gap` seconds after the `pair`'s last.
+fn add_flow(pair: &mut Track, flow: &Flow, gap: f32) {
+    pair.burst += 1.0;
+    pair.counts[1] += (flow.sent - flow.received).max(0.0);
+    pair.counts[2] += f32::from(flow.has_failed);
+    if gap >= VISIT {
+        pair.counts[0] += 1.0;
+        if gap.is_finite() {
+            pair.gaps.add(gap, GAP_TOLERANCE);
+        }
+        if flow.sent > 0.0 {
+            pair.sizes.add(flow.sent, SIZE_TOLERANCE);
+        }
+    }
+}
