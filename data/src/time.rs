@@ -52,13 +52,13 @@ impl Moment {
         Some(Self([seconds(first.earlier().ok()?), seconds(other.later().ok()?)]))
     }
 
-    /// The reading that is nearer to the time of the row `before`, or that time if there is none.
+    /// The reading that is nearer to the time of the row `before`, or that time if there is none. Logs
+    /// seldom step far back, so such a step counts tenfold.
     pub fn after(self, before: f64) -> f64 {
+        let distance = |time: f64| (time - before).max(10.0 * (before - time));
         match self.0 {
             [first, _] if first.is_nan() => before,
-            [first, other] if before != 0.0 && (other - before).abs() < (first - before).abs() => {
-                other
-            }
+            [first, other] if before != 0.0 && distance(other) < distance(first) => other,
             [first, _] => first,
         }
     }

@@ -99,10 +99,14 @@ impl Evidence {
         self.add_weight(if is_repeat { weight.min(REPEAT) } else { weight })
     }
 
-    /// For an alert that came with others, and so is no news unless it is extreme.
-    pub fn add_echo(&mut self, score: f32, weights: &Weights) -> Change {
-        let most = if score >= weights.extreme { ENOUGH } else { REPEAT };
-        self.add_weight(weights.weigh(score).min(most))
+    /// For one of the many sums that a host's campaigns have. Chance has as many tries, so each alert
+    /// counts half, unless it is extreme. One that `is_echo` of the last is little news.
+    pub fn add_to_campaign(&mut self, score: f32, is_echo: bool, weights: &Weights) -> Change {
+        self.add_weight(match weights.weigh(score) {
+            weight if score >= weights.extreme => weight,
+            weight if is_echo => weight.min(REPEAT) / 2.0,
+            weight => weight / 2.0,
+        })
     }
 
     /// For an alert that already rests on many rows.

@@ -13,6 +13,7 @@ use crate::terms::density::{Density, DensityTerm};
 use crate::terms::range::{RangeLimit, RangeTerm};
 use crate::terms::reconstruction::ReconstructionTerm;
 use crate::terms::stuck::{RepeatLimits, StuckTerm};
+use crate::terms::text::TextTerm;
 use crate::terms::votes::classifier::{Classifier, ClassifierTerm};
 use crate::terms::votes::ensemble::{Ensemble, EnsembleTerm};
 use crate::terms::votes::prototypes::{Prototypes, PrototypesTerm};
@@ -82,6 +83,10 @@ impl Networks {
                 terms.push(Box::new(DensityTerm::new(set, layout, density, reconstruction())));
             }
             terms.push(Box::new(reconstruction()));
+            let columns = encoder.text_columns();
+            if !columns.is_empty() {
+                terms.push(Box::new(TextTerm { layout, columns }));
+            }
         }
         if let Some(Limits { ranges, repeats }) = &self.limits {
             if !ranges.is_empty() {

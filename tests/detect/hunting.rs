@@ -67,12 +67,16 @@ fn site() -> Folder {
     folder
 }
 
-/// The behaviour of each incident that opens.
+/// For each incident that opens, the behaviour that its records name.
 fn openings(folder: &Folder, rest: &str) -> Vec<String> {
     let records =
         folder.run(&format!("detect m {rest} --incidents --format jsonl")).succeeded().json();
     let opened = records.iter().filter(|record| record["status"] == "open");
-    opened.map(|record| record["behaviour"].as_str().unwrap_or("none").to_owned()).collect()
+    let told = |opened: &Value| {
+        let own = records.iter().filter(|record| record["first_row"] == opened["first_row"]);
+        String::from_iter(own.filter_map(|record| record["behaviour"].as_str()))
+    };
+    opened.map(told).collect()
 }
 
 #[test]
@@ -86,8 +90,9 @@ fn each_campaign_is_one_incident_that_names_it_and_a_quiet_day_is_none() {
             campaign(99, 200.0, |at| (format!("192.0.2.{at}"), 443)),
             Some("new addresses in one network"),
         ),
-        (campaign(99, 200.0, |at| ("10.0.0.9".into(), at + 1)), Some("5 new ports of one peer")),
-        (campaign(9, 1500.0, |at| (format!("10.{at}.0.9"), 443)), Some("3 new inside peers")),
+        (campaign(99, 200.0, |at| ("10.0.0.9".into(), at + 1)), Some("new ports of one peer")),
+        (campaign(9, 1500.0, |at| (format!("10.{at}.0.9"), 443)), Some("4 new inside peers")),
+        (campaign(99, 200.0, |at| (format!("198.0.7.{}", at + 2), 443)), Some("new addresses")),
         (upload, Some("500.0 GB more sent to a new peer than received; usually at most 10 MB")),
     ] {
         folder.write("day.csv", log([office(1), flows].concat()));

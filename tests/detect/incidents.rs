@@ -1,4 +1,4 @@
-//! Incidents, mute rules and ECS records.
+//! Incidents, mute rules and ECS records, for a model that judges each row by itself.
 
 use std::sync::LazyLock;
 
@@ -29,7 +29,7 @@ fn log(seed: u64, sweeps: bool) -> Vec<String> {
 
 fn site() -> Folder {
     static MODEL: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        model_of(&(HEADER.to_owned() + &log(1, false).concat()), "--keep id.resp_p")
+        model_of(&(HEADER.to_owned() + &log(1, false).concat()), "--keep id.resp_p --key none")
     });
     let folder = Folder::new();
     folder.write("m", &*MODEL);

@@ -9,7 +9,7 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "da21c5c8486e8305982299e0bc32d983407dcdd53907f1f199d7d25bf3a159bd"),
+    ("robust", "07edf19102b143a14fb9653840e2ccd7e816a9b98d99373b8d6245d606b839ad"),
     ("paper", "d56a8b02c4f87d62445e20f7f4f54552c7a31b282947f2829eb0038e419f3d6d"),
 ];
 

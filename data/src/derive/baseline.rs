@@ -10,12 +10,12 @@ use super::measures::{Finding, Measure};
 use super::watch::{Familiarity, Measured};
 use crate::hash;
 
-/// A limit is this many times the usual value, and for a known peer this many. A baseline of a day
-/// does not show the most that a host does with the peers that it uses all the time.
+/// A limit is this many times the usual value. It is wider for the addresses of a known network and for
+/// a known peer, since a baseline of a day does not show the most that a host does with those.
 const MARGIN: f32 = 1.5;
-const KNOWN_MARGIN: f32 = 10.0;
-const LEARNT: [Key; 6] =
-    [Key::Host, Key::Port, Key::HostAndPort, Key::Site, Key::Service, Key::Server];
+const KNOWN_NETWORK_MARGIN: f32 = 4.0;
+const KNOWN_PEER_MARGIN: f32 = 10.0;
+const LEARNT: [Key; 5] = [Key::Host, Key::Port, Key::Site, Key::Service, Key::Server];
 
 /// It holds salted 32-bit fingerprints in place of addresses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,9 +79,9 @@ impl Baseline {
     pub fn learn_measures(&mut self, flow: &Flow, measured: &Measured) {
         for (measure, value) in notable(measured) {
             // What is usual with a new peer is so with a known one too.
-            let is_known = measure.is_of_pair() && measured.known.site;
+            let is_known = margin(measure, measured.known) > MARGIN;
             for &scope in measure.scopes() {
-                for is_known in [is_known, measure.is_of_pair()] {
+                for is_known in [is_known, true] {
                     let highest = self.highest.entry(self.slot(flow, scope, measure, is_known));
                     let highest = highest.or_default();
                     *highest = highest.max(value);
@@ -97,7 +97,12 @@ impl Baseline {
     /// The geometric mean of the highest values in the two narrowest scopes that the baseline has
     /// seen. One host shows too little of what is normal, and all together would excuse too much.
     fn usual(&self, flow: &Flow, measure: Measure, is_known: bool) -> f32 {
-        let is_seen = |scope: &&Key| matches!(scope, Key::Everything) || self.knows(flow, **scope);
+        let is_seen = |scope: &&Key| match scope {
+            Key::Everything => true,
+            // That a host has done nothing on a port is known of it too.
+            Key::HostAndPort => self.knows(flow, Key::Host),
+            _ => self.knows(flow, **scope),
+        };
         let mut highest = measure.scopes().iter().filter(is_seen).map(|&scope| {
             let slot = self.slot(flow, scope, measure, is_known);
             self.highest.get(&slot).copied().unwrap_or(0.0).max(measure.least_usual())
@@ -109,12 +114,11 @@ impl Baseline {
     /// The measure of a `flow` that is furthest beyond its limit, if any is.
     pub fn judge(&self, flow: &Flow, measured: &Measured) -> Option<Finding> {
         let finding = |(measure, value): (Measure, f32)| {
-            let is_known = measure.is_of_pair() && measured.known.site;
-            let margin = if is_known { KNOWN_MARGIN } else { MARGIN };
+            let margin = margin(measure, measured.known);
             if value <= margin * measure.least_usual() {
                 return None;
             }
-            let usual = self.usual(flow, measure, is_known);
+            let usual = self.usual(flow, measure, margin > MARGIN);
             let (excess, period) = (value / (margin * usual), measured.period);
             let is_new_peer = !measured.known.site;
             (excess > 1.0).then_some(Finding { measure, value, usual, excess, period, is_new_peer })
@@ -123,6 +127,14 @@ impl Baseline {
         let rank =
             |it: &Finding| (!matches!(it.measure.subject(), Key::Target), it.excess.to_bits());
         notable(measured).filter_map(finding).max_by_key(rank)
+    }
+}
+
+fn margin(measure: Measure, known: Familiarity) -> f32 {
+    match measure {
+        Measure::Addresses if known.service => KNOWN_NETWORK_MARGIN,
+        _ if measure.is_of_pair() && known.site => KNOWN_PEER_MARGIN,
+        _ => MARGIN,
     }
 }
 

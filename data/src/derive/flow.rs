@@ -52,7 +52,7 @@ impl Flow {
             port,
             sent: 0.0,
             received: 0.0,
-            is_inside: !peer.is_group && (peer.is_private || peer.network == host.network),
+            is_inside: peer.is_private || peer.network == host.network,
             has_failed: false,
         }
     }

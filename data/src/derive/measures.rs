@@ -71,16 +71,16 @@ impl Measure {
         "client_burst",
     ];
 
-    /// What is usual in any case, however quiet the baseline was. An hour of browsing reaches these.
+    /// What is usual in any case, however quiet the baseline was. Ordinary browsing reaches these.
     pub fn least_usual(self) -> f32 {
         match self {
             Self::InsidePeers => 2.0,
             Self::Ports => 3.0,
             Self::Failures | Self::Addresses => 5.0,
             Self::Regular | Self::FailedNetworks => 7.0,
-            Self::Alike => 12.0,
-            Self::Flows | Self::Clients => 20.0,
-            Self::Burst | Self::Networks => 100.0,
+            Self::Flows | Self::Alike | Self::Clients => 20.0,
+            Self::Burst => 100.0,
+            Self::Networks => 200.0,
             Self::ClientBurst => 500.0,
             Self::Sent => 1e7,
         }

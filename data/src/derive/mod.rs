@@ -50,7 +50,7 @@ impl Derivation {
         self.texts.len() * TextModel::FEATURES.len() + self.behaviour_width()
     }
 
-    pub fn behaviour_width(&self) -> usize {
+    pub(crate) fn behaviour_width(&self) -> usize {
         self.behaviour.as_ref().map_or(0, |behaviour| behaviour.width())
     }
 }

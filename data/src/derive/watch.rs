@@ -88,6 +88,13 @@ impl Watch {
         }
         if !known.service {
             self.measure_spread(flow, known, is_first, &mut measured.values);
+        } else if is_first && !flow.is_inside {
+            // A network is known by any one of its addresses, and the others can still be swept.
+            let range = self.tracks.of(flow.key(Key::Range));
+            range.reach(now);
+            range.worth += 1.0;
+            range.counts[0] += 1.0;
+            measured.values[Measure::Addresses as usize] = range.counts[0];
         }
         measured
     }

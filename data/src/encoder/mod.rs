@@ -172,9 +172,9 @@ impl Encoder {
         &self.columns[..self.columns.len() - self.derivation().width()]
     }
 
-    /// The places of the columns that tell what a row's host has been doing, and not what the row is.
-    pub fn behaviour_columns(&self) -> std::ops::Range<usize> {
-        self.columns.len() - self.derivation().behaviour_width()..self.columns.len()
+    /// The places of the columns that are derived from free text.
+    pub fn text_columns(&self) -> std::ops::Range<usize> {
+        self.table_columns().len()..self.columns.len() - self.derivation().behaviour_width()
     }
 
     pub fn derivation(&self) -> &Derivation {

@@ -170,13 +170,13 @@ impl Incidents {
     ) {
         let now = self.times[0].max(self.times[1]);
         let incident = self.campaigns.entry(key.to_owned()).or_default();
-        let change = if alert.behaviour.is_some() {
-            incident.evidence.add_proof()
-        } else if incident.alerts > 0 && (now - incident.burst_start).abs() < BURST {
-            incident.evidence.add_echo(alert.score, weights)
-        } else {
+        let is_echo = incident.alerts > 0 && (now - incident.burst_start).abs() < BURST;
+        if !is_echo {
             incident.burst_start = now;
-            incident.evidence.add(alert.score, weights)
+        }
+        let change = match alert.behaviour {
+            Some(_) => incident.evidence.add_proof(),
+            None => incident.evidence.add_to_campaign(alert.score, is_echo, weights),
         };
         incident.add(alert);
         let idle =

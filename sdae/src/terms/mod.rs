@@ -8,6 +8,7 @@ pub mod range;
 pub mod reconstruction;
 pub mod stuck;
 mod term;
+pub mod text;
 pub mod votes;
 
 pub use term::{Blame, Kind, Term};

@@ -64,7 +64,7 @@ impl RangeLimit {
                 .map(|(tail, side)| tail.iter().map(|value| scale.invert(side * value)).collect());
             Self::fit(column, scale, known.collect(), tails, least)
         };
-        tails.iter().enumerate().take(encoder.behaviour_columns().start).filter_map(fit).collect()
+        tails.iter().enumerate().take(encoder.table_columns().len()).filter_map(fit).collect()
     }
 
     /// From a `sample` of raw values, and the lowest and highest of all, outermost first.

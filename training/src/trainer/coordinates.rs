@@ -26,9 +26,8 @@ impl Trainer<'_> {
         let rows = sample(normal, SAMPLE, 0);
         let is_series = self.settings.history() > 0;
         let mut coordinates = Vec::new();
-        let fields = self.data.encoder.columns().iter().zip(self.layout.fields());
-        // Behaviour has a term of its own, which knows what is usual for each host.
-        let fields = fields.take(self.data.encoder.behaviour_columns().start);
+        // Derived columns have terms of their own.
+        let fields = self.data.encoder.table_columns().iter().zip(self.layout.fields());
         for (column, (described, (_, inputs))) in fields.enumerate() {
             let values = rows.iter().map(|&row| self.data.cells.row(row as usize)[column]);
             let values = Vec::from_iter(values.filter(|value| !value.is_nan()));

@@ -13,7 +13,7 @@ const FOLDS: usize = 3;
 const BLOCK: usize = 32;
 /// On the rows that a density has learnt, its median is 0 and only 3% are above 1. Drift goes beyond
 /// that, but another mode goes beyond this.
-const FOREIGN: f32 = 8.0;
+const FOREIGN: f32 = 4.0;
 
 /// Each fold's `rows`, in order: a stretch of them, but a share of each of the `modes`.
 pub fn deal(rows: &[u32], modes: &[u32]) -> Vec<Vec<u32>> {
