@@ -128,7 +128,7 @@ fn explain(
         let mut excerpt = Excerpt::of(rows.cells, &[peak as u32], model.history());
         model.encoder().scale(&mut excerpt.cells);
         let signals = scorer.clean(&excerpt.cells, &excerpt.rows);
-        let blame = scorer.blame(&signals[0], 0).unwrap_or_default();
+        let blame = scorer.blame(&signals[0], 0, f32::MIN).unwrap_or_default();
         let row = excerpt.cells.row(excerpt.rows[0] as usize);
         let contribution = |(column, &share): (usize, &f32)| Contribution {
             share,

@@ -72,7 +72,7 @@ impl<'a> Detector<'a> {
                 }
                 if self.scorer.votes_lead(signals, model.threshold()) {
                     by_votes.push((lane, row));
-                } else if let Some(blame) = self.scorer.blame(signals, lane) {
+                } else if let Some(blame) = self.scorer.blame(signals, lane, model.threshold()) {
                     assessment.source = Source::Guard;
                     self.give_reasons(blame, cells.row(row as usize), assessment);
                 }

@@ -31,14 +31,14 @@ pub(super) struct Baseline {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     salt: u64,
-    known: BTreeSet<u32>,
+    known: Vec<u32>,
     highest: Vec<(u32, f32)>,
 }
 
 impl From<Baseline> for Stored {
     fn from(Baseline { salt, known, highest }: Baseline) -> Self {
         let highest = BTreeMap::from_iter(highest).into_iter().collect();
-        Self { salt, known: known.into_iter().collect(), highest }
+        Self { salt, known: BTreeSet::from_iter(known).into_iter().collect(), highest }
     }
 }
 
@@ -59,14 +59,15 @@ impl Baseline {
         hash::mix(self.salt, key) as u32
     }
 
+    #[inline(always)]
     fn knows(&self, flow: &Flow, key: Key) -> bool {
         self.known.contains(&self.fingerprint(flow.key(key)))
     }
 
     pub fn familiarity(&self, flow: &Flow) -> Familiarity {
-        let service = self.knows(flow, Key::Service);
-        let site = service || self.knows(flow, Key::Site);
-        Familiarity { host: site || self.knows(flow, Key::Host), site, service }
+        let host = self.knows(flow, Key::Host);
+        let service = host && self.knows(flow, Key::Service);
+        Familiarity { host, site: service || host && self.knows(flow, Key::Site), service }
     }
 
     pub fn learn_pair(&mut self, flow: &Flow) {

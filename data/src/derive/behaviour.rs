@@ -15,6 +15,8 @@ mod tests;
 /// The columns after the measures. The last is how many times its limit the worst measure is, or 0.
 const FURTHER_COLUMNS: [&str; 3] = ["new_pair", "failure_share", "behaviour"];
 
+const STRETCHES: usize = 4;
+
 /// The stage that needs times and keys, as a model holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Behaviour {
@@ -120,7 +122,14 @@ impl Behaviour {
         }
         let (mut watch, mut places) = (Watch::default(), 0..);
         for (row, flow) in flows.iter().enumerate() {
-            let (measured, conduct) = self.judge(&mut watch, flow, known(row));
+            // Attackers are new by definition. So that the classifiers do not take all that is new for
+            // an attack, every other stretch has no known pairs at all.
+            let is_forgetful = self.shows_measures && row * STRETCHES / flows.len() % 2 == 1;
+            if is_forgetful && (row - 1) * STRETCHES / flows.len() % 2 == 0 {
+                watch = Watch::default();
+            }
+            let known = if is_forgetful { Familiarity::default() } else { known(row) };
+            let (measured, conduct) = self.judge(&mut watch, flow, known);
             if let Some(place) = has_cells(row).then(|| places.next()).flatten() {
                 // A host's normal flows amid its attack are still normal.
                 let finding = conduct.finding.filter(|_| !is_normal(row));

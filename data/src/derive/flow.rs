@@ -15,7 +15,10 @@ pub struct Flow {
     pub(super) port: u64,
     pub(super) sent: f32,
     pub(super) received: f32,
+    /// The peer is private, or in the host's own network.
     pub(super) is_inside: bool,
+    /// The host is private and the peer is not, so the server is none of ours.
+    pub(super) is_outbound: bool,
     pub(super) has_failed: bool,
 }
 
@@ -53,11 +56,12 @@ impl Flow {
             sent: 0.0,
             received: 0.0,
             is_inside: peer.is_private || peer.network == host.network,
+            is_outbound: host.is_private && !peer.is_private,
             has_failed: false,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn key(&self, kind: Key) -> u64 {
         let Self { host, peer, network, port, is_inside, .. } = *self;
         let site = if is_inside { peer } else { network };

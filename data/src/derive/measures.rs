@@ -28,7 +28,7 @@ pub(super) enum Measure {
     /// Of a host's new pairs: the ports of one peer, and the peers inside.
     Ports,
     InsidePeers,
-    /// Of a server's new pairs: the hosts, and their flows in the last minutes.
+    /// Of the new pairs of one of our servers: the hosts, and their flows in the last minutes.
     Clients,
     ClientBurst,
 }

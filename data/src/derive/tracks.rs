@@ -75,9 +75,8 @@ impl Track {
         self.worth *= kept;
         self.harmless_for += passed;
         self.counts = self.counts.map(|count| count * kept);
-        if self.burst > 0.0 {
-            self.burst *= libm::expf(-passed / MINUTES);
-        }
+        let is_fading = self.burst > 0.0 && passed < 20.0 * MINUTES;
+        self.burst = if is_fading { self.burst * libm::expf(-passed / MINUTES) } else { 0.0 };
         passed
     }
 }
@@ -91,6 +90,7 @@ pub(super) struct Tracks {
 }
 
 impl Tracks {
+    #[inline]
     pub fn of(&mut self, key: u64) -> &mut Track {
         self.by_key.entry(key).or_default()
     }

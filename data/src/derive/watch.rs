@@ -12,6 +12,9 @@ const VISIT: f32 = 1.0;
 const GAP_TOLERANCE: f32 = 0.35;
 const SIZE_TOLERANCE: f32 = 0.1;
 
+/// What a new client adds to the worth of a server's track, which a sweep must not fill memory with.
+const ONE_OFF_WORTH: f32 = 1e-6;
+
 /// What is known of a flow from before.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Familiarity {
@@ -83,68 +86,62 @@ impl Watch {
             measured.known = known;
         }
         let is_first = gap > HOURS;
-        if known.service || !is_first {
+        let is_new_pair = is_first && !known.service;
+        if is_new_pair {
+            self.count_new_pair(flow, known, &mut measured.values);
+        } else {
             pair.worth += 1.0;
         }
-        if !known.service {
-            self.measure_spread(flow, known, is_first, &mut measured.values);
-        } else if is_first && !flow.is_inside {
+        if is_first && known.service && !flow.is_inside {
             // A network is known by any one of its addresses, and the others can still be swept.
-            let range = self.tracks.of(flow.key(Key::Range));
-            range.reach(now);
-            range.worth += 1.0;
-            range.counts[0] += 1.0;
+            let (range, _) = self.count(flow, Key::Range, 1.0, [1.0, 0.0]);
             measured.values[Measure::Addresses as usize] = range.counts[0];
+        }
+        if !known.service && !flow.is_outbound {
+            let worth = if is_first { ONE_OFF_WORTH } else { 1.0 };
+            let (server, _) = self.count(flow, Key::Server, worth, [f32::from(is_first), 0.0]);
+            server.burst += 1.0;
+            measured.values[Measure::Clients as usize] = server.counts[0];
+            measured.values[Measure::ClientBurst as usize] = server.burst;
         }
         measured
     }
 
-    /// For a flow of a new pair, which may be its `first` for hours.
-    fn measure_spread(
-        &mut self,
-        flow: &Flow,
-        known: Familiarity,
-        is_first: bool,
-        values: &mut Measures,
-    ) {
-        let (now, first) = (self.now(), f32::from(is_first));
+    /// For the first flow of a new pair, or its first for hours.
+    fn count_new_pair(&mut self, flow: &Flow, known: Familiarity, values: &mut Measures) {
         // The more new pairs a host has, the less each is worth, so a flood pushes out only its own
         // keys. All unknown hosts count as one, since a flood can make them up.
-        let crowd = self.tracks.of(flow.key(if known.host { Key::Host } else { Key::Everything }));
-        crowd.reach(now);
-        crowd.worth += 1.0;
-        crowd.counts[0] += first;
-        let worth = if is_first { crowd.counts[0].recip() } else { 1.0 };
-        if is_first {
-            self.tracks.of(flow.key(Key::Pair)).worth += worth;
-        }
-        // Adds to a key's counts. Returns them, and 1 if this is its first flow for hours.
-        let mut count = |key: Key, more: [f32; 2]| {
-            let track = self.tracks.of(flow.key(key));
-            let is_fresh = track.reach(now) > HOURS;
-            track.worth += worth;
-            track.counts[0] += more[0];
-            track.counts[1] += more[1];
-            track.burst += f32::from(matches!(key, Key::Server));
-            (*track, f32::from(is_fresh))
-        };
+        let crowd = if known.host { Key::Host } else { Key::Everything };
+        let worth = self.count(flow, crowd, 1.0, [1.0, 0.0]).0.counts[0].recip();
+        self.tracks.of(flow.key(Key::Pair)).worth += worth;
         let mut set = |measure: Measure, value: f32| values[measure as usize] = value;
 
-        let (range, new_network) = count(Key::Range, [first, 0.0]);
+        let (range, is_new_network) = self.count(flow, Key::Range, worth, [1.0, 0.0]);
         set(Measure::Addresses, range.counts[0]);
-        let (peer, new_peer) = count(Key::HostAndPeer, [first, 0.0]);
+        let (peer, is_new_peer) = self.count(flow, Key::HostAndPeer, worth, [1.0, 0.0]);
         set(Measure::Ports, peer.counts[0]);
-        if flow.is_inside {
-            let (host, _) = count(Key::Target, [new_peer * f32::from(!known.site), 0.0]);
-            set(Measure::InsidePeers, if known.site { 0.0 } else { host.counts[0] });
+        if flow.is_inside && is_new_peer && !known.site {
+            set(Measure::InsidePeers, self.count(flow, Key::Target, worth, [1.0, 0.0]).0.counts[0]);
         }
-        let failed = f32::from(flow.has_failed);
-        let (port, _) = count(Key::HostAndPort, [new_network, new_network * failed]);
-        set(Measure::Networks, port.counts[0]);
-        set(Measure::FailedNetworks, port.counts[1] * failed);
-        let (server, _) = count(Key::Server, [first, 0.0]);
-        set(Measure::Clients, server.counts[0]);
-        set(Measure::ClientBurst, server.burst);
+        if is_new_network {
+            let failed = f32::from(flow.has_failed);
+            let (port, _) = self.count(flow, Key::HostAndPort, worth, [1.0, failed]);
+            set(Measure::Networks, port.counts[0]);
+            set(Measure::FailedNetworks, port.counts[1] * failed);
+        }
+    }
+
+    /// Adds to the `worth` and the counts of one `key` of a flow. Returns its track, and whether this
+    /// is its first flow for hours.
+    #[inline(always)]
+    fn count(&mut self, flow: &Flow, key: Key, worth: f32, more: [f32; 2]) -> (&mut Track, bool) {
+        let now = self.now();
+        let track = self.tracks.of(flow.key(key));
+        let is_first = track.reach(now) > HOURS;
+        track.worth += worth;
+        track.counts[0] += more[0];
+        track.counts[1] += more[1];
+        (track, is_first)
     }
 
     /// Keeps the pair of a `flow` that raised an alert from becoming known.

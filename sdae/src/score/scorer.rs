@@ -135,11 +135,16 @@ impl<'a> Scorer<'a> {
     }
 
     /// Each column's share in what the guard makes of the `row` in one `lane` of the latest panel.
-    /// The strongest novelty speaks. Columns beyond a limit count for as much as all together.
-    pub fn blame(&self, row: &Signals, lane: usize) -> Option<Blame> {
-        let merger = &self.score?.state(row.condition).0.merger;
+    /// The strongest novelty speaks, unless it takes a limit to reach the `threshold`. Columns beyond a
+    /// limit count for as much as all together.
+    pub fn blame(&self, row: &Signals, lane: usize, threshold: f32) -> Option<Blame> {
+        let score = self.score?;
+        let merger = &score.state(row.condition).0.merger;
         let terms = |kind| merger.through_tables(kind, &self.kinds, &row.values);
-        let strongest = terms(Kind::Novelty).max_by(|a, b| a.1.total_cmp(&b.1));
+        // In a series it also gives the expected readings.
+        let has_say = self.networks.history() > 0
+            || score.tail(row.condition, merger.evidence(&self.kinds, &row.values)) >= threshold;
+        let strongest = terms(Kind::Novelty).max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| has_say);
         let mut blame = strongest.map_or_else(
             || Blame { parts: vec![0.0; self.layout.fields().len()], ..Blame::default() },
             |(term, _)| self.terms[term].blame(&self.rows, lane),

@@ -15,6 +15,9 @@ use super::{Blame, Kind, Term};
 use crate::graph::{Series, Value};
 use crate::observation::{Bounds, Observation, ObservationGraph};
 
+/// Reasons come from this many mixtures, since further ones name the same columns.
+const EXPLAINING_MIXTURES: usize = 2;
+
 /// Mixtures over a row's coordinates and, with dynamics, the errors of their forecast.
 ///
 /// Its value is a weighted sum of distances. Each mixture's is the root of a row's cost, which far
@@ -247,7 +250,7 @@ impl Term for DensityTerm<'_> {
             share_out(excesses.map(|excess| (excess * excess) * (excess * excess)).collect());
         }
         let mut deviations = Vec::new();
-        for index in 0..mixtures.len() {
+        for index in 0..mixtures.len().min(EXPLAINING_MIXTURES) {
             deviations = self.deviations(index, lane);
             share_out(deviations.iter().map(|deviation| deviation.weight).collect());
         }
