@@ -14,6 +14,8 @@ from string import Template
 import pandas as pd
 import pytest
 
+import dbso
+
 REPOSITORY = Path(__file__).parents[2]
 SYSTEMD_COMMANDS = ("systemctl ", "journalctl ")
 
@@ -93,7 +95,7 @@ def test_a_plant_without_attacks():
 
 
 def test_a_zeek_log_through_to_a_service(tmp_path):
-    _, [setup, journal] = follow("walkthrough-zeek.md")
+    page, [setup, journal] = follow("walkthrough-zeek.md")
 
     is_probe = pd.read_csv("alerts.csv")["id.orig_h"] == "10.0.0.66"
     assert is_probe.sum() == 100
@@ -103,6 +105,16 @@ def test_a_zeek_log_through_to_a_service(tmp_path):
     of_scan = records[records["id.orig_h"] == "10.0.0.66"]
     assert list(of_scan.status) == ["open", "closed"]
     assert of_scan.alerts.iloc[0] <= 10
+    others = records[records["id.orig_h"] != "10.0.0.66"]
+    assert list(others["id.orig_h"]) == ["10.0.0.23"] * 2
+    assert others.behaviour.iloc[0] in (REPOSITORY / "docs/walkthrough-zeek.md").read_text()
+
+    log = pd.read_csv("conn.log", sep="\t", skiprows=2, names=page["FIELDS"].split())
+    verdicts = dbso.load("model.safetensors").detect(log, derived=True)
+    shell("dbso detect model.safetensors conn.log --derived > verdicts.csv")
+    expected = pd.read_csv("verdicts.csv")
+    assert list(verdicts.behaviour.dropna()) == list(expected.behaviour.dropna())
+    assert list(verdicts["dbso.behaviour"]) == pytest.approx(list(expected["dbso.behaviour"]))
 
     service = Service(setup, tmp_path / "root")
     assert f"--unit {service.name} " in journal
