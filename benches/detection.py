@@ -48,8 +48,12 @@ def judged(task: Task, verdicts: list[pd.DataFrame]) -> dict[str, float]:
 
 def trained(bench: Bench, task: Task) -> dict[str, float]:
     files, model = Files.of(bench, task), bench.work / f"{task.name}.safetensors"
-    seconds = bench.core_seconds("train", "--train", files.train, "--out", model, *task.options)
-    return judged(task, files.verdicts(bench, model)) | {"seconds": seconds}
+    runs = []
+    for seed in range(bench.seeds):
+        options = ["--out", model, "--seed", seed, *task.options]
+        seconds = bench.core_seconds("train", "--train", files.train, *options)
+        runs.append(judged(task, files.verdicts(bench, model)) | {"seconds": seconds})
+    return dict(pd.DataFrame(runs).mean())
 
 
 def searched(bench: Bench, task: Task) -> dict[str, float]:

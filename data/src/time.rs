@@ -3,10 +3,13 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 /// No Unix time in seconds is this large before the year 2128, so a larger one has a finer unit.
 const MOST_SECONDS: f64 = 5e9;
-const DAY_FIRST: [&str; 3] = ["%d-%m-%Y", "%d-%b-%y", "%d-%b-%Y"];
+/// A smaller number is no Unix time. It may be seconds from any start, or a spreadsheet's days.
+pub(crate) const LEAST_UNIX_TIME: f64 = 1e8;
+const DATES: [&str; 6] = ["%d-%m-%Y", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
 
 /// A time in seconds, in both ways in which it can be meant. Mostly they are the same. They differ in
@@ -28,39 +31,58 @@ impl Moment {
     pub fn of_text(text: &str, zone: &TimeZone) -> Option<Self> {
         let seconds = |stamp: Timestamp| stamp.as_duration().as_secs_f64();
         let text = text.replace('/', "-");
-        if let Ok(stamp) = text.parse() {
+        let zoned =
+            text.replace(" UTC", "Z").replace(" GMT", "Z").replace(" +", "+").replace(" -", "-");
+        let of_apache =
+            || Timestamp::strptime("%d-%b-%Y:%H:%M:%S %z", text.trim_matches(['[', ']']));
+        if let Ok(stamp) = zoned.parse().or_else(|_| of_apache()) {
             return Some(Self([seconds(stamp); 2]));
         }
-        // The date of `01.02.2024 10:00:00.5` has two points.
-        let (date, clock) = text.split_once(' ').unwrap_or((&text, ""));
-        let dashed = format!("{} {}", date.replace('.', "-"), clock.trim());
+        let clock = text[..text.find(':').unwrap_or(0)].rfind(' ').unwrap_or(0);
+        let date = text[..clock].split(['-', '.', ',', ' ', '@']).filter(|part| !part.is_empty());
+        let dashed = Vec::from_iter(date).join("-") + &text[clock..];
         let read = |date: &str| {
             let read = |clock| DateTime::strptime(format!("{date} {clock}"), &dashed).ok();
             CLOCKS.into_iter().find_map(read)
         };
-        let (first, other) = match text.parse::<DateTime>() {
-            Ok(time) => (time, None),
-            Err(_) => {
-                let year_first = || read("%Y-%m-%d").filter(|time| time.year() >= 1000);
-                let day_first = year_first().or_else(|| DAY_FIRST.into_iter().find_map(read));
-                let month_first = read("%m-%d-%Y");
-                (day_first.or(month_first)?, month_first)
-            }
-        };
+        let (first, other) =
+            match text.parse().or_else(|_| DateTime::strptime("%Y%m%d%H%M%S", &text)) {
+                Ok(time) => (time, None),
+                Err(_) => {
+                    let year_first = || read("%Y-%m-%d").filter(|time| time.year() >= 1000);
+                    let day_first = year_first().or_else(|| DATES.into_iter().find_map(read));
+                    let month_first = read("%m-%d-%Y");
+                    (day_first.or(month_first)?, month_first)
+                }
+            };
         let [first, other] =
             [first, other.unwrap_or(first)].map(|it| zone.to_ambiguous_timestamp(it));
         Some(Self([seconds(first.earlier().ok()?), seconds(other.later().ok()?)]))
     }
+}
 
-    /// The reading that is nearer to the time of the row `before`, or that time if there is none. Logs
-    /// seldom step far back, so such a step counts tenfold.
-    pub fn after(self, before: f64) -> f64 {
-        let distance = |time: f64| (time - before).max(10.0 * (before - time));
-        match self.0 {
-            [first, _] if first.is_nan() => before,
-            [first, other] if before != 0.0 && distance(other) < distance(first) => other,
-            [first, _] => first,
+/// The time of a stream, in seconds. It takes the shortest step between the readings of one row and those
+/// of the next, so it is right but for a constant even where each of those is in doubt.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    pub now: f64,
+    latest: [f64; 2],
+}
+
+impl Clock {
+    /// Moves on to the next row, unless its time is unknown. Returns the step.
+    pub fn reach(&mut self, Moment(next): Moment) -> f64 {
+        if next[0].is_nan() {
+            return 0.0;
         }
+        let before = std::mem::replace(&mut self.latest, next);
+        // Logs seldom step far back, so such a step counts tenfold.
+        let distance = |&(from, to): &(f64, f64)| (to - from).max(10.0 * (from - to));
+        let steps = before.into_iter().flat_map(|from| next.map(|to| (from, to)));
+        let (from, to) =
+            steps.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default();
+        self.now = to + (self.now - from);
+        to - from
     }
 }
 
@@ -92,12 +114,8 @@ mod tests {
     /// The steps between these `times`, in a zone that leaves daylight saving on 27 October 2024.
     fn steps(times: &[&str]) -> Vec<f64> {
         let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        let mut now = 0.0;
-        let step = |text: &&str| {
-            let before = now;
-            now = Moment::of_text(text, &zone).expect(text).after(before);
-            now - before
-        };
+        let mut clock = Clock::default();
+        let step = |text: &&str| clock.reach(Moment::of_text(text, &zone).expect(text));
         times.iter().map(step).collect::<Vec<_>>().split_off(1)
     }
 
@@ -115,14 +133,31 @@ mod tests {
     fn days_and_months_are_read_in_either_order() {
         assert_eq!(steps(&["12/07/2017 23:59", "13/07/2017 0:01"]), [120.0]);
         assert_eq!(steps(&["6/30/2017 11:59:30 PM", "7/1/2017 12:00:30 AM"]), [60.0]);
+        assert_eq!(
+            steps(&["03/05/2024 23:59", "03/06/2024 00:01", "03/06/2024 00:02"]),
+            [120.0, 60.0]
+        );
+        assert_eq!(steps(&["5 Mar 2024 18:00:14", "March 5, 2024 6:01 PM"]), [46.0]);
         assert_eq!(steps(&["25-Apr-19 09:14:00", "25.04.2019 09:14:00.5"]), [0.5]);
+    }
+
+    #[test]
+    fn the_spellings_of_common_tools_are_one_time() {
+        let times = [
+            "2023-11-14 22:13:20 UTC",
+            "2023-11-14 17:13:20 -0500",
+            "[14/Nov/2023:22:13:20 +0000]",
+            "Nov 14, 2023 @ 23:13:20.000",
+            "20231114231320",
+        ];
+        assert_eq!(steps(&times), [0.0; 4]);
     }
 
     #[test]
     fn unix_times_come_in_any_unit() {
         for unit in [1.0, 1e3, 1e5, 1e6, 1e9] {
             for seconds in [920_000_000.0, 1_714_557_600.0] {
-                assert_eq!(Moment::of_number(seconds * unit).after(0.0), seconds);
+                assert_eq!(Moment::of_number(seconds * unit), Moment([seconds; 2]));
             }
         }
     }

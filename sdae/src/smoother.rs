@@ -26,6 +26,7 @@ impl Smoother {
     }
 
     /// The next row with its smoothed score, and the reason of the window's highest-scoring row.
+    /// Its behaviour stays its own, since that row may be another host's.
     pub fn push(&mut self, row: Assessment) -> Assessment {
         if self.window == 1 {
             return row;
@@ -34,7 +35,11 @@ impl Smoother {
         while self.peaks.pop_back_if(|(_, peak)| peak.score <= row.score).is_some() {}
         self.peaks.push_back((self.rows, row));
         self.peaks.pop_front_if(|(number, _)| *number + self.window as u64 <= self.rows);
-        Assessment { score: self.push_score(row.score), ..self.peaks[0].1 }
+        Assessment {
+            score: self.push_score(row.score),
+            behaviour: row.behaviour,
+            ..self.peaks[0].1
+        }
     }
 
     pub fn push_score(&mut self, score: f32) -> f32 {

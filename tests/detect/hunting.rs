@@ -206,13 +206,47 @@ fn shuffled_rows_are_judged_one_by_one() {
 }
 
 #[test]
-fn calibration_takes_a_sites_own_beacon_as_normal_and_still_finds_another() {
+fn calibration_takes_a_sites_own_beacon_as_normal_and_still_finds_others() {
     let folder = site();
     folder.run("calibrate m later.csv --out m").succeeded();
     assert_eq!(openings(&folder, "later.csv").len(), 0);
-    let sweep = campaign(99, 200.0, |at| (format!("192.0.3.{at}"), 443));
-    folder.write("swept.csv", log([office(1), sweep].concat()));
-    assert_eq!(openings(&folder, "swept.csv").len(), 1);
+    folder.write(
+        "other.csv",
+        log([office(1), campaign(15, 900.0, |_| ("192.0.3.9".into(), 443))].concat()),
+    );
+    assert_eq!(openings(&folder, "other.csv").len(), 1);
+}
+
+#[test]
+fn neither_a_strict_budget_nor_a_window_nor_new_addresses_change_the_incidents() {
+    let folder = site();
+    assert_eq!(openings(&folder, "later.csv --false-alarms 0.002").len(), 1);
+    folder.write("moved.csv", folder.read("later.csv").replace("10.0.0.", "10.0.1."));
+    assert_eq!(openings(&folder, "moved.csv").len(), 1);
+    folder.run("calibrate m quiet.csv --window 2 --out m").succeeded();
+    assert_eq!(openings(&folder, "later.csv").iter().filter(|it| !it.is_empty()).count(), 1);
+}
+
+#[test]
+fn a_campaign_is_not_cut_up_by_many_networks_late_flows_or_double_beats() {
+    let folder = site();
+    let wide = campaign(1000, 20.0, |at| (format!("192.1.{}.{}", at / 50, at % 50), 443));
+    folder.write("day.csv", log([office(1), wide].concat()));
+    assert_eq!(openings(&folder, "day.csv").len(), 2, "the first network, and all others");
+
+    let beats = campaign(14, 1800.0, |_| ("192.0.2.9".into(), 443));
+    let echoes = beats.iter().map(|(time, cells)| (time + 3.0, cells.clone())).collect();
+    folder.write("day.csv", log([office(1), beats, echoes].concat()));
+    assert!(matches!(&openings(&folder, "day.csv")[..], [only] if only.contains("every")));
+
+    let mut rows = lines(office(1));
+    for place in (1000..3000).step_by(200) {
+        let start = rows[place - 900].split(',').next().unwrap();
+        let upload = format!("{start},10.0.0.3,192.0.2.9,443,300000000,9000,SF\n");
+        rows.splice(place..place, vec![upload; 3]);
+    }
+    folder.write("day.csv", HEADER.to_owned() + &rows.concat());
+    assert_eq!(openings(&folder, "day.csv").len(), 1);
 }
 
 #[test]

@@ -47,8 +47,7 @@ pub(super) fn find_keys(
     let context = ContextColumns::of(header, None);
     let mut addresses = with_values(ADDRESS).filter(|&at| !usual.is_address(&names[at]));
     let [host, peer] = [(0, &context.source), (1, &context.destination)].map(|(place, end)| {
-        let by_values =
-            || addresses.find(|column| given.is_empty() && !end.address.contains(column));
+        let by_values = || addresses.next().filter(|_| given.is_empty() && end.address.is_empty());
         given.get(place).copied().or_else(|| usable(&end.address)).or_else(by_values)
     });
     let peer = peer.filter(|&peer| Some(peer) != host);
@@ -65,6 +64,7 @@ pub(super) fn find_keys(
     });
     let keys = |time: Vec<usize>| Keys {
         time: time.into_iter().map(name).collect(),
+        counts_seconds: settings.time.is_some(),
         host: name(host),
         peer: peer.map(name),
         port: given.get(2).copied().or_else(|| usable(&context.destination.port)).map(name),
@@ -85,12 +85,25 @@ pub(super) fn find_keys(
     let alone =
         context.time.iter().copied().chain(with_values(TIME_STAMP)).map(|column| vec![column]);
     let times = apart.into_iter().chain(alone).filter(|time| time.iter().all(|&at| !is(at, ASKED)));
-    match times.map(keys).find(is_readable) {
+    let candidates = Vec::from_iter(times.map(keys));
+    match candidates.iter().find(|keys| is_readable(keys)) {
         None if !given.is_empty() => Err(format!(
             "--key {} needs the time of each row: name its column with --time, among {}",
             quoted(&names[host]),
             listed(names)
         )),
-        keys => Ok(keys),
+        None => {
+            if let Some(bad) =
+                candidates.first().and_then(|keys| keys.read(rows).1.into_iter().next())
+            {
+                tracing::warn!(
+                    "hosts are not followed over time ({}); if a column has each row's time or its \
+                     seconds from any start, name it with --time",
+                    rows.describe(&bad)
+                );
+            }
+            Ok(None)
+        }
+        keys => Ok(keys.cloned()),
     }
 }

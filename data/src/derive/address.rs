@@ -14,7 +14,9 @@ pub(super) struct Address {
     pub exact: u64,
     /// Its /24 or /48, among whose addresses a service moves about. For a name, the name.
     pub network: u64,
+    /// A name is neither.
     pub is_private: bool,
+    pub is_public: bool,
     /// Nobody answers a multicast or a broadcast.
     pub is_group: bool,
 }
@@ -38,7 +40,13 @@ impl Address {
             }
         };
         let hash = |bits: u128| hash::of_words(0, [(bits >> 64) as u64, bits as u64].into_iter());
-        Self { exact: hash(bits), network: !hash(bits >> host_bits), is_private, is_group }
+        Self {
+            exact: hash(bits),
+            network: !hash(bits >> host_bits),
+            is_private,
+            is_public: !is_private,
+            is_group,
+        }
     }
 }
 

@@ -15,7 +15,17 @@ use crate::hash;
 const MARGIN: f32 = 1.5;
 const KNOWN_NETWORK_MARGIN: f32 = 4.0;
 const KNOWN_PEER_MARGIN: f32 = 10.0;
-const LEARNT: [Key; 5] = [Key::Host, Key::Port, Key::Site, Key::Service, Key::Server];
+const LEARNT: [Key; 7] = [
+    Key::Host,
+    Key::Port,
+    Key::Site,
+    Key::Service,
+    Key::Server,
+    Key::AnyonesSite,
+    Key::AnyonesService,
+];
+
+pub(super) type Leaders = HashMap<u32, (f32, u64)>;
 
 /// It holds salted 32-bit fingerprints in place of addresses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,8 +76,14 @@ impl Baseline {
 
     pub fn familiarity(&self, flow: &Flow) -> Familiarity {
         let host = self.knows(flow, Key::Host);
-        let service = host && self.knows(flow, Key::Service);
-        Familiarity { host, site: service || host && self.knows(flow, Key::Site), service }
+        // A desk with a new address goes where the others have gone.
+        let [site, service] = match host {
+            true => [Key::Site, Key::Service],
+            false if flow.is_outbound => [Key::AnyonesSite, Key::AnyonesService],
+            false => return Familiarity::default(),
+        };
+        let service = self.knows(flow, service);
+        Familiarity { host, site: service || self.knows(flow, site), service }
     }
 
     pub fn learn_pair(&mut self, flow: &Flow) {
@@ -77,16 +93,27 @@ impl Baseline {
     }
 
     /// Takes the measures of a normal `flow` as usual.
-    pub fn learn_measures(&mut self, flow: &Flow, measured: &Measured) {
+    ///
+    /// A streak has no natural end, so one poller would excuse any beacon. It counts only as far as
+    /// that of a second service goes, for which `leaders` has each slot's longest and its service.
+    pub fn learn_measures(&mut self, flow: &Flow, measured: &Measured, leaders: &mut Leaders) {
         for (measure, value) in notable(measured) {
             // What is usual with a new peer is so with a known one too.
             let is_known = margin(measure, measured.known) > MARGIN;
-            for &scope in measure.scopes() {
-                for is_known in [is_known, true] {
-                    let highest = self.highest.entry(self.slot(flow, scope, measure, is_known));
-                    let highest = highest.or_default();
-                    *highest = highest.max(value);
+            for (&scope, is_known) in
+                measure.scopes().iter().flat_map(|it| [(it, is_known), (it, true)])
+            {
+                let (slot, service) =
+                    (self.slot(flow, scope, measure, is_known), flow.key(Key::Service));
+                let mut value = value;
+                if measure.is_streak() {
+                    let leader = leaders.entry(slot).or_insert((value, service));
+                    let before = *leader;
+                    *leader = if value > before.0 { (value, service) } else { before };
+                    value = if before.1 == service { continue } else { value.min(before.0) };
                 }
+                let highest = self.highest.entry(slot).or_default();
+                *highest = highest.max(value);
             }
         }
     }
@@ -142,7 +169,6 @@ fn margin(measure: Measure, known: Familiarity) -> f32 {
 /// The measures that are above what is usual in any case. Polling a known peer is no news.
 fn notable(measured: &Measured) -> impl Iterator<Item = (Measure, f32)> {
     Measure::ALL.into_iter().zip(measured.values).filter(|&(measure, value)| {
-        value > measure.least_usual()
-            && !(measured.known.site && matches!(measure, Measure::Regular | Measure::Alike))
+        value > measure.least_usual() && !(measured.known.site && measure.is_streak())
     })
 }

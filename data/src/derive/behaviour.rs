@@ -3,7 +3,7 @@
 use dbso_network::Cells;
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, Leaders};
 use super::flow::{Flow, Key};
 use super::keys::Keys;
 use super::measures::{COUNT, Finding, Measure};
@@ -74,10 +74,11 @@ impl Behaviour {
     fn judge(&self, watch: &mut Watch, flow: &Flow, known: Familiarity) -> (Measured, Conduct) {
         let measured = watch.measure(flow, known);
         let finding = self.baseline.judge(flow, &measured);
-        if finding.is_some() {
-            watch.suspect(flow);
-        }
-        let subject = flow.key(finding.map_or(Key::Target, |finding| finding.measure.subject()));
+        finding.iter().for_each(|finding| watch.suspect(flow, finding.measure));
+        let narrowest = if measured.is_further_sweep { Key::Host } else { Key::Target };
+        let subject =
+            finding.map(|it| it.measure.subject()).filter(|it| !matches!(it, Key::Target));
+        let subject = flow.key(subject.unwrap_or(narrowest));
         (measured, Conduct { time: watch.now(), subject, finding })
     }
 
@@ -115,10 +116,14 @@ impl Behaviour {
         let half = |row: usize| usize::from(second.first().is_some_and(|&start| row >= start));
         let known = |row: usize| others[half(row)].familiarity(&flows[row]);
 
-        let mut watch = Watch::default();
+        let (mut watch, mut leaders) = (Watch::default(), Leaders::default());
         for &row in &normal {
             self.baseline.learn_pair(&flows[row]);
-            self.baseline.learn_measures(&flows[row], &watch.measure(&flows[row], known(row)));
+            self.baseline.learn_measures(
+                &flows[row],
+                &watch.measure(&flows[row], known(row)),
+                &mut leaders,
+            );
         }
         let (mut watch, mut places) = (Watch::default(), 0..);
         for (row, flow) in flows.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::address::Address;
 use crate::hash;
-use crate::time::Moment;
+use crate::time::{Clock, Moment};
 
 /// Who turned to whom, when, and how it went. Addresses and the port are hashes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +43,9 @@ pub(super) enum Key {
     Server = 9,
     /// A host, and a peer's network or else all that is inside.
     Target = 10,
+    /// A site, and a site and a port, without a host.
+    AnyonesSite = 11,
+    AnyonesService = 12,
 }
 
 impl Flow {
@@ -75,6 +78,8 @@ impl Flow {
             Key::Range => [host, network, port],
             Key::Site => [host, site, 0],
             Key::Service => [host, site, port],
+            Key::AnyonesSite => [0, site, 0],
+            Key::AnyonesService => [0, site, port],
             Key::Server => [0, peer, port],
             Key::Target => [host, if is_inside { 0 } else { network }, 0],
         };
@@ -86,8 +91,9 @@ impl Flow {
     pub(crate) fn are_in_order(flows: &[Self]) -> bool {
         let pairs = flows.iter().zip(&flows[flows.len().div_ceil(20)..]);
         let goes_back = |(earlier, later): &(&Self, &Self)| {
-            let earlier = earlier.time.after(0.0);
-            later.time.after(earlier) < earlier
+            let mut clock = Clock::default();
+            clock.reach(earlier.time);
+            clock.reach(later.time) < 0.0
         };
         3 * pairs.filter(goes_back).count() < flows.len()
     }

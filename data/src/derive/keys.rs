@@ -10,12 +10,14 @@ use crate::encoder::spelling::spelling;
 use crate::known::{KNOWN, Names};
 use crate::table::number::Reading;
 use crate::table::{BadRow, Format, Header, Rows};
-use crate::time::Moment;
+use crate::time::{LEAST_UNIX_TIME, Moment};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Keys {
     /// One column, or a date and a time of day.
     pub time: Vec<String>,
+    /// The user has named the time, so that a small number is taken for seconds.
+    pub(crate) counts_seconds: bool,
     /// Who acts, such as a source address.
     pub host: String,
     pub peer: Option<String>,
@@ -68,7 +70,12 @@ impl Keys {
                 bad_rows.push(BadRow { row, cause: lacks(&self.host) });
             }
             Flow {
-                sent: bytes(row, sent),
+                // A log of one-way flows has each download as a flow that an outside server sends.
+                sent: if peer[row].is_private && host[row].is_public {
+                    0.0
+                } else {
+                    bytes(row, sent)
+                },
                 received: bytes(row, received),
                 has_failed: failures[row] && !peer[row].is_group,
                 ..Flow::new(time, host[row], peer[row], ports[row])
@@ -88,7 +95,11 @@ impl Keys {
             columns[0].filter(|&at| rows.has_key(row, at)).ok_or_else(|| lacks(&self.time[0]))?;
         match rows.reading(row, first, &[]) {
             Reading::Blank => return Ok(Moment::UNKNOWN),
-            Reading::Number(number) if columns.len() == 1 => return Ok(Moment::of_number(number)),
+            // Fourteen such digits are a date and a time of day.
+            Reading::Number(1.97e13..2.1e13) => {}
+            Reading::Number(number) if self.counts_seconds || number >= LEAST_UNIX_TIME => {
+                return Ok(Moment::of_number(number));
+            }
             _ => {}
         }
         let part = |&column: &usize| {

@@ -91,6 +91,10 @@ impl Measure {
         (self as usize) < Self::Addresses as usize
     }
 
+    pub fn is_streak(self) -> bool {
+        matches!(self, Self::Regular | Self::Alike)
+    }
+
     /// The flows among which its usual value is taken, from the narrowest to all.
     pub fn scopes(self) -> &'static [Key] {
         match self {

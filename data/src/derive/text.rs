@@ -47,7 +47,8 @@ fn bigrams(text: &[u8]) -> impl Iterator<Item = usize> {
 }
 
 impl TextModel {
-    pub const FEATURES: [&str; 4] = ["length", "entropy", "rarity", "odd_characters"];
+    pub const FEATURES: [&str; 5] =
+        ["length", "longest_word", "entropy", "rarity", "odd_characters"];
 
     pub fn fit<'a>(column: &str, distinct: impl Iterator<Item = &'a [u8]>) -> Self {
         let (mut counts, mut texts) = (BTreeMap::new(), vec![0; SYMBOLS]);
@@ -90,7 +91,7 @@ pub(crate) struct TextScorer {
 }
 
 impl TextScorer {
-    /// The length; the entropy of its own bytes and its mean surprisal under the model, both in bits
+    /// The length and the longest run of letters and digits; the entropy of its own bytes and its mean surprisal under the model, both in bits
     /// for a character; and the number of odd characters.
     pub fn features(&self, (text, length): (&[u8], usize)) -> [f32; TextModel::FEATURES.len()] {
         let mut counts = [0_u16; 256];
@@ -101,6 +102,8 @@ impl TextScorer {
         let mean = |sum: f32| sum / text.len().max(1) as f32 + 0.0;
         [
             length as f32,
+            text.split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::len).max().unwrap_or(0)
+                as f32,
             mean(text.iter().map(own).sum()),
             mean(bigrams(text).map(|bigram| self.surprisals[bigram]).sum()),
             text.iter().filter(|&&byte| self.is_odd[symbol(byte)]).count() as f32,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::flow::{Flow, Key};
 use super::measures::{COUNT, Measure, Measures};
 use super::tracks::{HOURS, MEMORY, Track, Tracks};
+use crate::time::Clock;
 
 /// Flows of a pair within this many seconds are one visit, as when a browser loads a page.
 const VISIT: f32 = 1.0;
@@ -12,6 +13,10 @@ const VISIT: f32 = 1.0;
 const GAP_TOLERANCE: f32 = 0.35;
 const SIZE_TOLERANCE: f32 = 0.1;
 
+/// The count that marks a host's sweep on a port, and each network that it turns to after that.
+const SWEPT: usize = 2;
+/// A flow within this many seconds of a beat is part of it, if the beats are far longer apart.
+const BEAT: f32 = 10.0;
 /// What a new client adds to the worth of a server's track, which a sweep must not fill memory with.
 const ONE_OFF_WORTH: f32 = 1e-6;
 
@@ -30,14 +35,15 @@ pub(super) struct Measured {
     pub known: Familiarity,
     pub period: f32,
     pub failure_share: f32,
+    /// The host turned to this network just after it had swept another.
+    pub is_further_sweep: bool,
 }
 
 /// All that a stream remembers of its hosts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Watch {
     tracks: Tracks,
-    /// The bits of the latest row's time.
-    now: u64,
+    clock: Clock,
     /// The keys that had to be forgotten while they were still active.
     lost_keys: u64,
 }
@@ -45,7 +51,7 @@ pub struct Watch {
 impl Watch {
     /// The time of the latest flow, in seconds.
     pub(super) fn now(&self) -> f64 {
-        f64::from_bits(self.now)
+        self.clock.now
     }
 
     pub fn lost_keys(&self) -> u64 {
@@ -54,15 +60,19 @@ impl Watch {
 
     /// Takes in the next `flow`, of which the baseline has `known` this much.
     pub(super) fn measure(&mut self, flow: &Flow, mut known: Familiarity) -> Measured {
-        let (before, now) = (self.now(), flow.time.after(self.now()));
-        self.now = now.to_bits();
-        let mut measured =
-            Measured { values: [0.0; COUNT], known, period: 0.0, failure_share: 0.0 };
+        let (step, now) = (self.clock.reach(flow.time), self.now());
+        let mut measured = Measured {
+            values: [0.0; COUNT],
+            known,
+            period: 0.0,
+            failure_share: 0.0,
+            is_further_sweep: false,
+        };
         if flow.host == 0 {
             return measured;
         }
         // One row with a wild time must not make all keys look idle.
-        if (now - before).abs() < HOURS.into() {
+        if step.abs() < HOURS.into() {
             self.lost_keys += self.tracks.sweep(now) as u64;
         }
 
@@ -88,7 +98,7 @@ impl Watch {
         let is_first = gap > HOURS;
         let is_new_pair = is_first && !known.service;
         if is_new_pair {
-            self.count_new_pair(flow, known, &mut measured.values);
+            measured.is_further_sweep = self.count_new_pair(flow, known, &mut measured.values);
         } else {
             pair.worth += 1.0;
         }
@@ -107,8 +117,8 @@ impl Watch {
         measured
     }
 
-    /// For the first flow of a new pair, or its first for hours.
-    fn count_new_pair(&mut self, flow: &Flow, known: Familiarity, values: &mut Measures) {
+    /// For the first flow of a new pair, or its first for hours. Returns whether it is of a further sweep.
+    fn count_new_pair(&mut self, flow: &Flow, known: Familiarity, values: &mut Measures) -> bool {
         // The more new pairs a host has, the less each is worth, so a flood pushes out only its own
         // keys. All unknown hosts count as one, since a flood can make them up.
         let crowd = if known.host { Key::Host } else { Key::Everything };
@@ -118,6 +128,7 @@ impl Watch {
 
         let (range, is_new_network) = self.count(flow, Key::Range, worth, [1.0, 0.0]);
         set(Measure::Addresses, range.counts[0]);
+        let mut is_further_sweep = range.counts[SWEPT] > 0.0;
         let (peer, is_new_peer) = self.count(flow, Key::HostAndPeer, worth, [1.0, 0.0]);
         set(Measure::Ports, peer.counts[0]);
         if flow.is_inside && is_new_peer && !known.site {
@@ -128,7 +139,12 @@ impl Watch {
             let (port, _) = self.count(flow, Key::HostAndPort, worth, [1.0, failed]);
             set(Measure::Networks, port.counts[0]);
             set(Measure::FailedNetworks, port.counts[1] * failed);
+            is_further_sweep = !flow.is_inside && port.counts[SWEPT] > 0.5;
+            if is_further_sweep {
+                self.tracks.of(flow.key(Key::Range)).counts[SWEPT] = 1.0;
+            }
         }
+        is_further_sweep
     }
 
     /// Adds to the `worth` and the counts of one `key` of a flow. Returns its track, and whether this
@@ -144,8 +160,11 @@ impl Watch {
         (track, is_first)
     }
 
-    /// Keeps the pair of a `flow` that raised an alert from becoming known.
-    pub(super) fn suspect(&mut self, flow: &Flow) {
+    /// Keeps the pair of a `flow` that raised an alert from becoming known, and notes a sweep.
+    pub(super) fn suspect(&mut self, flow: &Flow, measure: Measure) {
+        if measure == Measure::Addresses {
+            self.count(flow, Key::HostAndPort, 1.0, [0.0; 2]).0.counts[SWEPT] = 1.0;
+        }
         let pair = self.tracks.of(flow.key(Key::Pair));
         if pair.harmless_for < MEMORY {
             pair.harmless_for = 0.0;
@@ -165,7 +184,7 @@ fn add_flow(pair: &mut Track, flow: &Flow, gap: f32) {
     pair.counts[2] += f32::from(flow.has_failed);
     if gap >= VISIT {
         pair.counts[0] += 1.0;
-        if gap.is_finite() {
+        if gap.is_finite() && gap > BEAT.min(pair.gaps.usual / BEAT) {
             pair.gaps.add(gap, GAP_TOLERANCE);
         }
         if flow.sent > 0.0 {

@@ -19,6 +19,7 @@ use crate::score::{
 };
 use crate::smoother::Smoother;
 use crate::terms::Kind;
+use crate::terms::behaviour::BehaviourTerm;
 
 /// The copies for each band, which hold a budget of 3% to a standard error of 0.4 points.
 const BAND_ROWS: usize = 2048;
@@ -88,7 +89,7 @@ impl Calibration<'_> {
         }
         let mut pool = Pool { calibration: self, kinds: scorers[0].kinds.clone(), scorers };
         let clean = pool.clean();
-        let score = weighting.map(|weighting| pool.score(weighting, &clean));
+        let mut score = weighting.map(|weighting| pool.score(weighting, &clean));
         let scores = clean.iter().map(|row| match &score {
             Some(score) => score.of(&pool.kinds, row),
             None => row.values[0],
@@ -96,6 +97,11 @@ impl Calibration<'_> {
         let mut quantiles = Quantiles::new(Smoother::new(window).all(scores), window);
         if score.is_some() && window == 1 {
             quantiles.spread_ties();
+        }
+        if let Some(score) = &mut score {
+            // A behaviour is an alert at any budget, however high the wildest normal row scores.
+            let strictest = quantiles.threshold((quantiles.rows() as f64).recip()).unwrap_or(0.0);
+            score.raise_breaches(BehaviourTerm::NAME, (strictest - BREACH_SCORE).max(0.0));
         }
         Thresholds { score, window, quantiles, false_alarms }
     }

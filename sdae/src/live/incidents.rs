@@ -7,6 +7,7 @@ use dbso_data::Context;
 use dbso_data::derive::Finding;
 use serde::{Deserialize, Serialize};
 
+use super::watermark::Watermark;
 use crate::Source;
 use crate::evidence::{Change, Evidence, Weights};
 
@@ -124,9 +125,8 @@ pub(super) struct Incidents {
     campaigns: HashMap<String, Incident>,
     #[serde(default)]
     deadlines: BTreeSet<(i64, String)>,
-    /// The times of the last two rows. A long flow is logged long after its own.
     #[serde(default)]
-    times: [f64; 2],
+    progress: Watermark,
 }
 
 pub(super) type News = Vec<(Status, Incident)>;
@@ -168,7 +168,7 @@ impl Incidents {
         weights: &Weights,
         news: &mut News,
     ) {
-        let now = self.times[0].max(self.times[1]);
+        let now = self.progress.now();
         let incident = self.campaigns.entry(key.to_owned()).or_default();
         let is_echo = incident.alerts > 0 && (now - incident.burst_start).abs() < BURST;
         if !is_echo {
@@ -199,11 +199,10 @@ impl Incidents {
         }
     }
 
-    /// Ends the campaigns that have been idle too long once a row has this `time`, in seconds. That
-    /// takes two rows, since one may have a wild time.
+    /// Ends the campaigns that have been idle too long once a row has this `time`, in seconds.
     pub fn reach_time(&mut self, time: f64, news: &mut News) {
-        self.times = [self.times[1], time];
-        self.end_campaigns(time.min(self.times[0]) as i64, news);
+        self.progress.reach(time);
+        self.end_campaigns(self.progress.passed() as i64, news);
     }
 
     pub fn end_all(&mut self, news: &mut News) {

@@ -27,6 +27,7 @@ mod progress;
 mod records;
 mod state;
 mod verdicts;
+mod watermark;
 
 pub use detection::Detection;
 pub use error::LiveError;

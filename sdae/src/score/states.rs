@@ -47,6 +47,18 @@ impl Score {
             .chain(self.noisy.iter().chain(&self.blank).map(|band| &band.state))
     }
 
+    /// Adds `more` to the score of a row beyond the limit with this `name`, if there is one.
+    pub fn raise_breaches(&mut self, name: &str, more: f32) {
+        let Some(term) = self.terms.iter().position(|term| term == name) else { return };
+        let bands = self.noisy.iter_mut().chain(&mut self.blank).map(|band| &mut band.state);
+        for state in bands.chain([&mut self.clean]) {
+            let table = &mut state.merger.tables[term];
+            *table = table
+                .as_ref()
+                .map(|it| it.then(|least| if least > 0.0 { least + more } else { least }));
+        }
+    }
+
     /// Whether it is for terms of these `names`, and a table of this many `columns`.
     pub fn suits(&self, names: &[&str], columns: usize) -> bool {
         let has_all = |State { merger, .. }: &State| {

@@ -15,9 +15,13 @@ const WILD_EXCESS: f32 = 4.0;
 
 pub struct BehaviourTerm<'a>(pub &'a Layout);
 
+impl BehaviourTerm<'_> {
+    pub const NAME: &'static str = "behaviour";
+}
+
 impl Term for BehaviourTerm<'_> {
     fn name(&self) -> &'static str {
-        "behaviour"
+        Self::NAME
     }
 
     fn kind(&self) -> Kind {

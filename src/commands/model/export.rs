@@ -29,8 +29,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     atomic_file::write(&args.onnx, &model.to_onnx())?;
     let columns = model.encoder().columns().len();
     info!("wrote {}: {columns} columns in, `score` and `verdict` out", args.onnx.display());
-    if let derived @ 1.. = model.encoder().derivation().width() {
-        warn!("{derived} of its inputs are derived columns, which `dbso detect --derived` writes");
+    if !model.encoder().derivation().is_empty() {
+        warn!("the inputs whose names start with `dbso.` come from `dbso detect --derived`");
     }
     if model.history() > 0 {
         warn!(

@@ -17,6 +17,7 @@ fn behaviour() -> Behaviour {
     let flows = Vec::from_iter(flows);
     let keys = Keys {
         time: Vec::new(),
+        counts_seconds: false,
         host: String::new(),
         peer: None,
         port: None,
@@ -33,8 +34,8 @@ fn behaviour() -> Behaviour {
 fn ten_million_one_off_keys_take_bounded_memory_and_hide_no_slow_beacon() {
     let (behaviour, mut watch) = (behaviour(), Watch::default());
     let (scanner, mut beats, mut most) = (flow(0.0, "10.0.0.2", "192.0.2.1"), Vec::new(), 0);
-    // Half of the flood has made-up hosts, and half is from a known one. Each flow has four keys.
-    for row in 0..2_500_000_u64 {
+    // Half of the flood has made-up hosts, and half is from a known one. Each flow has three new keys or more.
+    for row in 0..3_000_000_u64 {
         let seconds = row as f64 / 500.0;
         let host = if row % 2 == 0 { scanner.host } else { !row };
         let time = Moment::of_number(1.7e9 + seconds);
