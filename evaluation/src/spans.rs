@@ -23,6 +23,9 @@ pub(crate) fn incident_spans(
     let (mut evidence, mut first_alert) = (Evidence::default(), None);
     for (row, &score) in scores.iter().enumerate() {
         let is_alert = score >= threshold;
+        if evidence.is_superseded(score, weights) {
+            (evidence, first_alert) = (Evidence::default(), None);
+        }
         if is_alert {
             first_alert.get_or_insert(row);
         }

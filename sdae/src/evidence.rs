@@ -99,6 +99,12 @@ impl Evidence {
         self.add_weight(if is_repeat { weight.min(REPEAT) } else { weight })
     }
 
+    /// Whether an open incident has died down so far that a row with this `score`, which would open one
+    /// by itself, is the start of another.
+    pub fn is_superseded(&self, score: f32, weights: &Weights) -> bool {
+        self.is_open && self.sum < ENOUGH && score >= weights.extreme
+    }
+
     /// For one of the many sums that a host's campaigns have. Chance has as many tries, so each alert
     /// counts half, unless it is extreme. One that `is_echo` of the last is little news.
     pub fn add_to_campaign(&mut self, score: f32, is_echo: bool, weights: &Weights) -> Change {

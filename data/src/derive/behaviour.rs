@@ -63,12 +63,15 @@ impl Behaviour {
         flows: &[Flow],
         cells: &mut Cells,
     ) -> Vec<Conduct> {
-        let derive = |(row, flow)| {
-            let (measured, conduct) = self.judge(watch, flow, self.baseline.familiarity(flow));
+        // In loops of their own, look-ups wait for memory side by side and not one after another.
+        let known = Vec::from_iter(flows.iter().map(|flow| self.baseline.familiarity(flow)));
+        watch.prefetch(flows);
+        let derive = |(row, (flow, known))| {
+            let (measured, conduct) = self.judge(watch, flow, known);
             self.write(&measured, conduct.finding, cells.row_mut(row));
             conduct
         };
-        flows.iter().enumerate().map(derive).collect()
+        flows.iter().zip(known).enumerate().map(derive).collect()
     }
 
     fn judge(&self, watch: &mut Watch, flow: &Flow, known: Familiarity) -> (Measured, Conduct) {

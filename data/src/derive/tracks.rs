@@ -95,6 +95,11 @@ impl Tracks {
         self.by_key.entry(key).or_default()
     }
 
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        std::hint::black_box(self.by_key.get(&key).map(|track| track.sizes.length));
+    }
+
     #[cfg(test)]
     pub fn len(&self) -> usize {
         self.by_key.len()

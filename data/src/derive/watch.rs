@@ -58,6 +58,11 @@ impl Watch {
         self.lost_keys
     }
 
+    /// Brings the tracks of these `flows`' pairs into the cache.
+    pub(super) fn prefetch(&self, flows: &[Flow]) {
+        flows.iter().for_each(|flow| self.tracks.prefetch(flow.key(Key::Pair)));
+    }
+
     /// Takes in the next `flow`, of which the baseline has `known` this much.
     pub(super) fn measure(&mut self, flow: &Flow, mut known: Familiarity) -> Measured {
         let (step, now) = (self.clock.reach(flow.time), self.now());

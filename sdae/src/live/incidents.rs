@@ -133,6 +133,11 @@ pub(super) type News = Vec<(Status, Incident)>;
 
 impl Incidents {
     pub fn alert(&mut self, key: &str, alert: Alert<'_>, weights: &Weights, news: &mut News) {
+        if let Some(old) =
+            self.by_key.get(key).filter(|it| it.evidence.is_superseded(alert.score, weights))
+        {
+            self.end(old.last_row, news);
+        }
         let incident = self.by_key.entry(key.to_owned()).or_default();
         let key = self.by_last_row.remove(&incident.last_row).unwrap_or_else(|| key.to_owned());
         self.by_last_row.insert(alert.row, key);
@@ -281,6 +286,16 @@ mod tests {
                 .push(if is_sweep { "scanner" } else { "desk" }, if is_sweep { 2.0 } else { 0.5 });
         }
         assert_eq!(stream.told(), [(Status::Open, 1, 131, 14), (Status::Closed, 1, 2531, 254)]);
+    }
+
+    #[test]
+    fn an_extreme_row_after_a_lull_starts_another_incident() {
+        let mut stream = Stream::new();
+        for scores in [&[9.0, 9.1][..], &[0.5; 5], &[9.0], &[0.5; 20], &[9.0]] {
+            scores.iter().for_each(|&score| stream.push("", score));
+        }
+        let told = [(Status::Open, 1, 1, 1), (Status::Closed, 1, 8, 3), (Status::Open, 29, 29, 1)];
+        assert_eq!(stream.told(), told);
     }
 
     #[test]
