@@ -132,8 +132,9 @@ impl Behaviour {
         for (row, flow) in flows.iter().enumerate() {
             // Attackers are new by definition. So that the classifiers do not take all that is new for
             // an attack, every other stretch has no known pairs at all.
-            let is_forgetful = self.shows_measures && row * STRETCHES / flows.len() % 2 == 1;
-            if is_forgetful && (row - 1) * STRETCHES / flows.len() % 2 == 0 {
+            let stretch = |row: usize| row * STRETCHES / flows.len();
+            let is_forgetful = self.shows_measures && stretch(row) % 2 == 1;
+            if is_forgetful && stretch(row - 1) != stretch(row) {
                 watch = Watch::default();
             }
             let known = if is_forgetful { Familiarity::default() } else { known(row) };
