@@ -37,7 +37,7 @@ impl ContextColumns {
             let own = own.and_then(|name| header.find(name));
             own.into_iter().chain(Self::ranked(header, names)).collect()
         };
-        let time = find(&usual.row_time, keys.and_then(|keys| keys.time.last()));
+        let time = find(&usual.row_time, keys.map(|keys| &keys.time.name));
         let apart = header.find("date").zip(header.find("time"));
         let (host, peer) = (keys.map(|it| &it.host), keys.and_then(|it| it.peer.as_ref()));
         Self {

@@ -139,6 +139,7 @@ pub(crate) struct UsualNames {
     pub tag_value: Names,
     pub clock: Names,
     pub row_time: Names,
+    pub seconds: Names,
     pub sent_bytes: Names,
     pub received_bytes: Names,
 }

@@ -20,6 +20,15 @@ pub(crate) struct Moment([f64; 2]);
 impl Moment {
     pub const UNKNOWN: Self = Self([f64::NAN; 2]);
 
+    pub fn is_known(self) -> bool {
+        !self.0[0].is_nan()
+    }
+
+    /// Its seconds, if it is known and at most daylight saving leaves them in doubt.
+    pub fn seconds(self) -> Option<f64> {
+        ((self.0[0] - self.0[1]).abs() <= 3600.0).then_some(self.0[0])
+    }
+
     /// A Unix time in any unit, or seconds from any start.
     pub fn of_number(number: f64) -> Self {
         let mut units = std::iter::successors(Some(1.0), |unit| Some(10.0 * unit)).take(12);

@@ -1,6 +1,7 @@
 //! The commands that make, judge or convert one model, as whole processes.
 
 mod budget;
+mod clocks;
 mod evaluating;
 pub mod exporting;
 pub mod plant;

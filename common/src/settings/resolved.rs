@@ -16,6 +16,23 @@ const LONE_MIXTURES: usize = 4;
 pub struct Resolved(Settings);
 
 impl Settings {
+    fn varies(&self, name: &str) -> bool {
+        // Multiples of a setting that is off leave it off.
+        match self.search.space.get(name) {
+            Some(Range::Multiples { .. }) => name == "training.window",
+            range => range.is_some(),
+        }
+    }
+
+    /// Whether a table with or without attacks is taken to be in time order.
+    pub fn splits_by_time(&self, has_attacks: bool) -> bool {
+        let looks_back = self.training.window > 1 || self.training.history() > 0;
+        let may_look_back = self.varies("training.window") || self.varies("training.history");
+        self.data
+            .split
+            .map_or(!has_attacks || looks_back || may_look_back, |it| it == SplitKind::Time)
+    }
+
     /// How a table with or without attacks is split, and the settings that the split follows.
     /// `is_series` finds out whether its rows are predicted by those before them.
     pub fn for_split(
@@ -23,18 +40,11 @@ impl Settings {
         has_attacks: bool,
         is_series: impl FnOnce() -> bool,
     ) -> (SplitKind, Self) {
-        // Multiples of a setting that is off leave it off.
-        let varies = |name| match self.search.space.get(name) {
-            Some(Range::Multiples { .. }) => name == "training.window",
-            range => range.is_some(),
-        };
-        let looks_back = self.training.window > 1 || self.training.history() > 0;
-        let by_time =
-            !has_attacks || looks_back || varies("training.window") || varies("training.history");
         let kind =
-            self.data.split.unwrap_or(if by_time { SplitKind::Time } else { SplitKind::Random });
+            if self.splits_by_time(has_attacks) { SplitKind::Time } else { SplitKind::Random };
         let mut data = DataSettings { split: Some(kind), ..self.data.clone() };
-        let has_budget = self.training.false_alarms.is_some() || varies("training.false_alarms");
+        let has_budget =
+            self.training.false_alarms.is_some() || self.varies("training.false_alarms");
         if has_budget && data.calibration == 0.0 {
             // A budget cannot be kept without rows to set the thresholds on.
             data.calibration = DataSettings::defaults(Recipe::Robust).calibration;

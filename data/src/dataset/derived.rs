@@ -9,8 +9,9 @@ use foldhash::HashMap;
 
 use super::finding_keys::has_no_keys;
 use super::{LabelledRows, UNLABELLED};
-use crate::derive::{Behaviour, Derivation, Flow, Keys, TextModel, text_of};
+use crate::derive::{Behaviour, Derivation, Flow, Keys, TextModel, TimeColumn, text_of};
 use crate::table::Rows;
+use crate::time::Moment;
 use crate::{DataError, Encoder};
 
 /// The values of a column of free text.
@@ -23,6 +24,9 @@ pub(super) struct Texts {
 
 #[derive(Default)]
 pub(super) struct Ingredients {
+    /// The time of a table without keys, and that of each row.
+    pub time: Option<TimeColumn>,
+    pub times: Vec<Moment>,
     pub keys: Option<Keys>,
     /// The user has named the keys or the time.
     are_keys_given: bool,
@@ -61,6 +65,9 @@ impl Ingredients {
             }
             of_row.resize(self.rows, 0);
         }
+        if let Some(time) = &self.time {
+            self.times.extend(time.read(rows).map(|time| time.unwrap_or(Moment::UNKNOWN)));
+        }
         let Some(keys) = &self.keys else { return Ok(()) };
         let lacking =
             Vec::from_iter(keys.columns().filter(|it| rows.header().require("", it).is_err()));
@@ -88,7 +95,7 @@ impl Ingredients {
             );
         }
         if let Some(keys) = keys.take_if(|_| !Flow::are_in_order(&flows)) {
-            let cause = format!("the rows are not in the order of {}", quoted(&keys.time[0]));
+            let cause = format!("the rows are not in the order of {}", quoted(&keys.time.name));
             if self.are_keys_given {
                 return Err(format!("{cause}; sort them by it, or use --key none"));
             }

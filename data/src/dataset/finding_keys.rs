@@ -2,12 +2,11 @@
 //! else by the layout, their names or their values.
 
 use dbso_common::settings::DataSettings;
-use dbso_common::text::{listed, quoted};
 
 use super::load::FileColumn;
 use super::roles::{ADDRESS, ASKED, Kind, TIME_STAMP};
 use crate::context::ContextColumns;
-use crate::derive::Keys;
+use crate::derive::{Keys, TimeColumn};
 use crate::known::{KNOWN, Names};
 use crate::table::{Rows, no_such_column};
 
@@ -16,94 +15,112 @@ pub(super) fn has_no_keys(settings: &DataSettings) -> bool {
     settings.key.iter().any(|key| key.eq_ignore_ascii_case("none"))
 }
 
-/// The keys of a table with these first `rows`, whose columns are among the `sources`.
-pub(super) fn find_keys(
-    rows: &Rows,
-    sources: &[FileColumn],
-    settings: &DataSettings,
-) -> Result<Option<Keys>, String> {
-    let (header, usual) = (rows.header(), &KNOWN.names);
-    let names = header.names();
-    let asked = |option, name: &String| {
-        header.find_asked(name).ok_or_else(|| no_such_column(option, name, names))
-    };
-    let time = settings.time.as_ref().map(|name| asked("--time", name)).transpose()?;
-    if has_no_keys(settings) {
-        return Ok(None);
-    }
-    let given: Vec<_> =
-        settings.key.iter().map(|key| asked("--key", key)).collect::<Result<_, _>>()?;
-    if given.len() > 3 {
-        return Err("--key takes at most three columns: the host, its peer and the port".into());
+/// The first rows of a table, and what training makes of its columns.
+pub(super) struct Finder<'a> {
+    pub rows: &'a Rows,
+    pub sources: &'a [FileColumn],
+    pub settings: &'a DataSettings,
+}
+
+impl Finder<'_> {
+    fn name(&self, column: usize) -> String {
+        self.rows.header().names()[column].clone()
     }
 
-    let is = |column: usize, reason| {
-        sources.iter().any(|it| it.name == names[column] && it.kind == Kind::Ignored(reason))
-    };
-    // A later table may lack a column that is to be ignored.
-    let usable = |columns: &[usize]| columns.iter().copied().find(|&column| !is(column, ASKED));
-    let with_values = |reason| (0..names.len()).filter(move |&column| is(column, reason));
-    let named = |usual: &Names| usable(&ContextColumns::ranked(header, usual));
-    let context = ContextColumns::of(header, None);
-    let mut addresses = with_values(ADDRESS).filter(|&at| !usual.is_address(&names[at]));
-    let [host, peer] = [(0, &context.source), (1, &context.destination)].map(|(place, end)| {
-        let by_values = || addresses.next().filter(|_| given.is_empty() && end.address.is_empty());
-        given.get(place).copied().or_else(|| usable(&end.address)).or_else(by_values)
-    });
-    let peer = peer.filter(|&peer| Some(peer) != host);
-    let Some(host) = host.filter(|_| peer.is_some() || !given.is_empty()) else {
-        return match time {
-            Some(_) => Err("--time needs keys too: name the host's column with --key".into()),
-            None => Ok(None),
-        };
-    };
-
-    let name = |column: usize| names[column].clone();
-    let failure = KNOWN.failure.iter().find_map(|failure| {
-        Some((name(usable(header.find(&failure.column).as_slice())?), failure.values.clone()))
-    });
-    let keys = |time: Vec<usize>| Keys {
-        time: time.into_iter().map(name).collect(),
-        counts_seconds: settings.time.is_some(),
-        host: name(host),
-        peer: peer.map(name),
-        port: given.get(2).copied().or_else(|| usable(&context.destination.port)).map(name),
-        sent: named(&usual.sent_bytes).map(name),
-        received: named(&usual.received_bytes).map(name),
-        failure: failure.clone(),
-    };
-    let is_readable = |keys: &Keys| 2 * keys.read(rows).1.len() < rows.len();
-    if let Some(time) = time {
-        let apart = context.day_and_time.filter(|&(day, clock)| [day, clock].contains(&time));
-        let keys = keys(apart.map_or(vec![time], |(day, clock)| vec![day, clock]));
-        return match keys.read(rows).1.first().filter(|_| !is_readable(&keys)) {
-            Some(bad) => Err(rows.describe(bad)),
-            None => Ok(Some(keys)),
-        };
+    fn asked(&self, option: &str, name: &str) -> Result<usize, String> {
+        let header = self.rows.header();
+        header.find_asked(name).ok_or_else(|| no_such_column(option, name, header.names()))
     }
-    let apart = context.day_and_time.map(|(day, clock)| vec![day, clock]);
-    let alone =
-        context.time.iter().copied().chain(with_values(TIME_STAMP)).map(|column| vec![column]);
-    let times = apart.into_iter().chain(alone).filter(|time| time.iter().all(|&at| !is(at, ASKED)));
-    let candidates = Vec::from_iter(times.map(keys));
-    match candidates.iter().find(|keys| is_readable(keys)) {
-        None if !given.is_empty() => Err(format!(
-            "--key {} needs the time of each row: name its column with --time, among {}",
-            quoted(&names[host]),
-            listed(names)
-        )),
-        None => {
-            if let Some(bad) =
-                candidates.first().and_then(|keys| keys.read(rows).1.into_iter().next())
-            {
-                tracing::warn!(
-                    "hosts are not followed over time ({}); if a column has each row's time or its \
-                     seconds from any start, name it with --time",
-                    rows.describe(&bad)
-                );
+
+    /// The columns that are no features for this `reason`.
+    fn ignored_as(&self, reason: &'static str) -> impl Iterator<Item = usize> {
+        let sources =
+            self.sources.iter().filter(move |source| source.kind == Kind::Ignored(reason));
+        sources.filter_map(|source| self.rows.header().find(&source.name))
+    }
+
+    /// The first of the `columns` that is not to be ignored, since a later table may lack those.
+    fn usable(&self, columns: &[usize]) -> Option<usize> {
+        columns.iter().copied().find(|&column| self.ignored_as(ASKED).all(|it| it != column))
+    }
+
+    /// The time and the keys, as far as the table has them. Keys need a time.
+    pub fn find(&self) -> Result<(Option<TimeColumn>, Option<Keys>), String> {
+        let context = ContextColumns::of(self.rows.header(), None);
+        let (time, ends) = (self.time(&context)?, self.ends(&context)?);
+        let (time, [host, peer, port]) = match (time, ends) {
+            (Ok(time), Some(ends)) => (time, ends),
+            (Err(cause), Some(_)) if !self.settings.key.is_empty() => {
+                return Err(format!(
+                    "--key needs the time of each row ({cause}): name its column with --time"
+                ));
             }
-            Ok(None)
+            (Err(cause), Some(_)) if !context.time.is_empty() => {
+                tracing::warn!(
+                    "hosts are not followed over time ({cause}); if a column has each row's time or \
+                     its seconds from any start, name it with --time"
+                );
+                return Ok((None, None));
+            }
+            (time, _) => return Ok((time.ok(), None)),
+        };
+        let (header, usual) = (self.rows.header(), &KNOWN.names);
+        let named = |names: &Names| self.usable(&ContextColumns::ranked(header, names));
+        let failure = KNOWN.failure.iter().find_map(|failure| {
+            let column = self.usable(header.find(&failure.column).as_slice())?;
+            Some((self.name(column), failure.values.clone()))
+        });
+        let [host, peer, port, sent, received] =
+            [host, peer, port, named(&usual.sent_bytes), named(&usual.received_bytes)]
+                .map(|column| column.map(|column| self.name(column)));
+        Ok((None, host.map(|host| Keys { time, host, peer, port, sent, received, failure })))
+    }
+
+    /// The first column most of whose times can be read, or why there is none. That is an error if
+    /// the user has named it.
+    fn time(&self, context: &ContextColumns) -> Result<Result<TimeColumn, String>, String> {
+        let asked =
+            self.settings.time.as_ref().map(|name| self.asked("--time", name)).transpose()?;
+        let apart = context.day_and_time.map(|(day, clock)| (Some(day), clock));
+        let alone = context.time.iter().copied().chain(self.ignored_as(TIME_STAMP)).chain(asked);
+        let is_wanted = |&(day, column): &(Option<usize>, usize)| match asked {
+            Some(asked) => asked == column || Some(asked) == day,
+            None => day.into_iter().chain([column]).all(|column| self.usable(&[column]).is_some()),
+        };
+        let mut cause = None;
+        for (day, column) in apart.into_iter().chain(alone.map(|it| (None, it))).filter(is_wanted) {
+            let (name, day) = (self.name(column), day.map(|day| self.name(day)));
+            let counts_seconds = asked.is_some() || KNOWN.names.seconds.has(&name);
+            let time = TimeColumn { name, day, counts_seconds };
+            let causes = Vec::from_iter(time.read(self.rows).filter_map(Result::err));
+            if 2 * causes.len() < self.rows.len() {
+                return Ok(Ok(time));
+            }
+            cause = cause.or(causes.into_iter().next());
         }
-        keys => Ok(keys.cloned()),
+        let cause = cause.unwrap_or_else(|| "no column looks like one".to_owned());
+        if asked.is_some() { Err(cause) } else { Ok(Err(cause)) }
+    }
+
+    /// The host, its peer and the port, if there are to be keys.
+    fn ends(&self, context: &ContextColumns) -> Result<Option<[Option<usize>; 3]>, String> {
+        if has_no_keys(self.settings) {
+            return Ok(None);
+        }
+        let given = self.settings.key.iter().map(|key| self.asked("--key", key));
+        let given: Vec<_> = given.collect::<Result<_, _>>()?;
+        if given.len() > 3 {
+            return Err("--key takes at most three columns: the host, its peer and the port".into());
+        }
+        let mut addresses =
+            self.ignored_as(ADDRESS).filter(|&at| !KNOWN.names.is_address(&self.name(at)));
+        let [host, peer] = [(0, &context.source), (1, &context.destination)].map(|(place, end)| {
+            let by_values =
+                || addresses.next().filter(|_| given.is_empty() && end.address.is_empty());
+            given.get(place).copied().or_else(|| self.usable(&end.address)).or_else(by_values)
+        });
+        let peer = peer.filter(|&peer| Some(peer) != host);
+        let port = given.get(2).copied().or_else(|| self.usable(&context.destination.port));
+        Ok((host.is_some() && (peer.is_some() || !given.is_empty())).then_some([host, peer, port]))
     }
 }

@@ -89,7 +89,8 @@ impl Inspection {
 
     pub(super) fn describe(&mut self, encoder: &Encoder, best_column: Option<BestColumn>) {
         if let Some(keys) = encoder.keys() {
-            (self.time, self.keys) = (keys.time.clone(), keys.names().cloned().collect());
+            (self.time, self.keys) =
+                (keys.time.names().cloned().collect(), keys.names().cloned().collect());
         }
         self.derived = encoder.derivation().names();
         self.inputs = Some(encoder.layout().inputs());

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::derived::Ingredients;
 use super::dictionary::Dictionary;
-use super::finding_keys::find_keys;
+use super::finding_keys::Finder;
 use super::label_columns::LabelColumns;
 use super::matrix::Matrix;
 use super::roles::{self, Kind, SECOND_LABEL, asked};
@@ -123,8 +123,8 @@ impl<'a> Loader<'a> {
             blocks.push((rows, sources.map_err(failed)?));
             if let Some(ingredients) = &mut self.ingredients {
                 if is_first {
-                    ingredients.keys =
-                        find_keys(rows, &self.sources, self.settings).map_err(failed)?;
+                    let finder = Finder { rows, sources: &self.sources, settings: self.settings };
+                    (ingredients.time, ingredients.keys) = finder.find().map_err(failed)?;
                 }
                 ingredients.read(rows).map_err(failed)?;
             }

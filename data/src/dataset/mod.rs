@@ -23,6 +23,7 @@ mod series;
 mod split;
 mod survey;
 mod tails;
+mod time_order;
 mod unreadable;
 mod wild;
 mod wire;

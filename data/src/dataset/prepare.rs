@@ -4,6 +4,7 @@ use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
 use super::series::is_series;
 use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
+use crate::derive::Pace;
 use crate::encoder::RawColumn;
 use crate::table::Input;
 use crate::{DataError, Encoder};
@@ -71,6 +72,9 @@ fn encode(
     let mut labelled = table.labelled()?;
     // The paper's reference trial takes its inputs as they are, in the order of the file.
     if settings.recipe != Recipe::Paper {
+        if settings.splits_by_time(!labelled.attack_types.is_empty()) {
+            labelled.sort_by_time();
+        }
         labelled.tame_wild_cells();
         labelled.sort_columns();
     }
@@ -81,14 +85,17 @@ fn encode(
         classes,
         attack_types,
         file_starts,
-        conventions,
+        mut conventions,
         derived,
+        times,
     } = labelled;
     let (kind, settings) =
         settings.for_split(!attack_types.is_empty(), || is_series(&columns, &cells, &classes));
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
     split.check(&classes, &settings)?;
     let settings = settings.resolve(split.train.len());
+    let times = times.filter(|_| settings.training.history() > 0);
+    conventions.pace = times.and_then(|(column, times)| Pace::of(column, &times));
     let mut fitted_on = [&split.train[..], &split.spare].concat();
     if attack_types.is_empty() && settings.training.history() > 0 {
         // The final model of a plant learns from all rows, so its scales must cover them.

@@ -11,9 +11,11 @@ use super::matrix::Matrix;
 use super::roles::{self, IDENTIFIER, Kind};
 use super::second_labels::is_second_label;
 use super::survey::LEAST_VALUES;
+use crate::derive::TimeColumn;
 use crate::encoder::{Conventions, LabelRule, RawColumn};
 use crate::intake::Stream;
 use crate::table::{Format, Input, Missing, no_such_column};
+use crate::time::Moment;
 use crate::{DataError, Selection};
 use dbso_common::Settings;
 use dbso_common::text::{listed, name_key, quoted};
@@ -51,6 +53,8 @@ pub(super) struct Labelled {
     pub conventions: Conventions,
     /// The cells of the derived columns, which are not yet among the others.
     pub derived: Cells,
+    /// For a table with times but no keys, their column and that of each row.
+    pub times: Option<(TimeColumn, Vec<Moment>)>,
 }
 
 impl RawTable {
@@ -112,8 +116,12 @@ impl RawTable {
         for source in &mut sources {
             review(source, &matrix, &labels, parts);
             let is_label = labels.rule.as_ref().is_some_and(|rule| rule.column == source.name);
-            if is_label || source.kind == Kind::Ignored(roles::SECOND_LABEL) {
-                // Training on the normal rows of a file must not blind the model to the others.
+            if is_label
+                || [roles::SECOND_LABEL, roles::TIME_STAMP]
+                    .map(Kind::Ignored)
+                    .contains(&source.kind)
+            {
+                // Training on the normal or the earlier rows of a file must not blind the model to the others.
                 selection.forget(&source.name);
             } else if selection.fixes(&source.name) && !source.kept {
                 source.kind = Kind::Ignored("the same in all selected rows");
@@ -171,6 +179,7 @@ impl RawTable {
             selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
             derivation: Default::default(),
+            pace: None,
         };
         Ok(Self {
             files,
@@ -201,7 +210,7 @@ impl RawTable {
     }
 
     /// The rows that have a label, or why there is nothing to train on.
-    pub fn labelled(self) -> Result<Labelled, String> {
+    pub fn labelled(mut self) -> Result<Labelled, String> {
         let Labels { mut classes, attack_types, rule, .. } = self.labels;
         if self.features.is_empty() {
             return Err("no column is a feature; `dbso inspect` shows why each is ignored".into());
@@ -219,6 +228,10 @@ impl RawTable {
                 ),
             });
         }
+        let times = std::mem::take(&mut self.ingredients.times).into_iter().zip(&classes);
+        let times =
+            times.filter(|&(_, &class)| class != UNLABELLED).map(|(time, _)| time).collect();
+        let times = self.ingredients.time.take().map(|column| (column, times));
         let (derivation, derived) = self.ingredients.fit(&classes)?;
         let places: Vec<_> = self.features.iter().map(|feature| feature.place).collect();
         let cells = self.matrix.into_cells(&places, |row| classes[row] != UNLABELLED);
@@ -234,6 +247,7 @@ impl RawTable {
             file_starts,
             conventions: Conventions { derivation, ..self.conventions },
             derived,
+            times,
         })
     }
 }

@@ -1,23 +1,19 @@
 //! The columns that say when a row happened and between whom, and how they are read.
 
-use dbso_common::text::quoted;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::address::{Address, hash_of_name};
 use super::flow::Flow;
+use super::time_column::{TimeColumn, lacks};
 use crate::encoder::spelling::spelling;
 use crate::known::{KNOWN, Names};
 use crate::table::number::Reading;
 use crate::table::{BadRow, Format, Header, Rows};
-use crate::time::{LEAST_UNIX_TIME, Moment};
+use crate::time::Moment;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Keys {
-    /// One column, or a date and a time of day.
-    pub time: Vec<String>,
-    /// The user has named the time, so that a small number is taken for seconds.
-    pub(crate) counts_seconds: bool,
+    pub time: TimeColumn,
     /// Who acts, such as a source address.
     pub host: String,
     pub peer: Option<String>,
@@ -38,7 +34,7 @@ impl Keys {
     /// All columns that it reads.
     pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
         let failure = self.failure.iter().map(|(column, _)| column);
-        self.time.iter().chain(self.names()).chain(&self.sent).chain(&self.received).chain(failure)
+        self.time.names().chain(self.names()).chain(&self.sent).chain(&self.received).chain(failure)
     }
 
     /// The flow of each of these `rows`, and those that have no time or no host that can be read.
@@ -57,12 +53,10 @@ impl Keys {
             Some(Reading::Number(bytes)) => bytes.clamp(0.0, 1e18) as f32,
             _ => 0.0,
         };
-        let (times, zone) =
-            (Vec::from_iter(self.time.iter().map(|it| find(Some(it)))), TimeZone::system());
 
         let mut bad_rows = Vec::new();
-        let flow = |row: usize| {
-            let time = self.time_of(rows, row, &times, &zone).unwrap_or_else(|cause| {
+        let flow = |(row, time): (usize, Result<Moment, String>)| {
+            let time = time.unwrap_or_else(|cause| {
                 bad_rows.push(BadRow { row, cause });
                 Moment::UNKNOWN
             });
@@ -81,39 +75,8 @@ impl Keys {
                 ..Flow::new(time, host[row], peer[row], ports[row])
             }
         };
-        ((0..rows.len()).map(flow).collect(), bad_rows)
+        (self.time.read(rows).enumerate().map(flow).collect(), bad_rows)
     }
-
-    fn time_of(
-        &self,
-        rows: &Rows,
-        row: usize,
-        columns: &[Option<usize>],
-        zone: &TimeZone,
-    ) -> Result<Moment, String> {
-        let first =
-            columns[0].filter(|&at| rows.has_key(row, at)).ok_or_else(|| lacks(&self.time[0]))?;
-        match rows.reading(row, first, &[]) {
-            Reading::Blank => return Ok(Moment::UNKNOWN),
-            // Fourteen such digits are a date and a time of day.
-            Reading::Number(1.97e13..2.1e13) => {}
-            Reading::Number(number) if self.counts_seconds || number >= LEAST_UNIX_TIME => {
-                return Ok(Moment::of_number(number));
-            }
-            _ => {}
-        }
-        let part = |&column: &usize| {
-            String::from_utf8_lossy(rows.cell(row, column).trim_ascii()).into_owned()
-        };
-        let text = Vec::from_iter(columns.iter().flatten().map(part)).join(" ");
-        Moment::of_text(&text, zone).ok_or_else(|| {
-            format!("in column {}, {} is not a time", quoted(&self.time[0]), quoted(&text))
-        })
-    }
-}
-
-fn lacks(key: &str) -> String {
-    format!("the object lacks {}, which the model needs to follow hosts over time", quoted(key))
 }
 
 /// The column with this `name`. JSON may have a key for each IP version, of which a row sets one.

@@ -9,7 +9,9 @@ mod behaviour;
 mod flow;
 mod keys;
 mod measures;
+mod pace;
 mod text;
+mod time_column;
 mod tracks;
 mod watch;
 
@@ -19,7 +21,9 @@ pub use behaviour::{Behaviour, Conduct};
 pub use flow::Flow;
 pub use keys::Keys;
 pub use measures::Finding;
+pub(crate) use pace::Pace;
 pub(crate) use text::{TextModel, TextScorer, text_of};
+pub use time_column::TimeColumn;
 pub use watch::Watch;
 
 /// Sets the names of derived columns apart from those of any table.

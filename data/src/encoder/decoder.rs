@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::categories::Categories;
 use super::{Encoder, UNSET};
-use crate::derive::{Keys, TextModel, TextScorer, text_of};
+use crate::derive::{self, Keys, TextModel, TextScorer, text_of};
 use crate::intake::{Decoded, Raw};
 use crate::known::KNOWN;
 use crate::table::{
@@ -33,6 +33,7 @@ pub struct Decoder {
     /// The columns of free text, whose features follow the table's own.
     texts: Vec<(String, TextScorer)>,
     keys: Option<Keys>,
+    pace: Option<derive::Pace>,
 }
 
 impl Decoder {
@@ -65,6 +66,7 @@ impl Decoder {
             categories,
             texts,
             keys,
+            pace: encoder.conventions.pace.clone(),
             missing: encoder.conventions.missing.clone(),
         }
     }
@@ -182,7 +184,8 @@ impl Decoder {
         bad_rows.extend(keyless);
         bad_rows.sort_by_key(|bad| bad.row);
         bad_rows.dedup_by_key(|bad| bad.row);
-        Raw { cells: Cells::new(width, cells), flows, bad_rows }
+        let first_times = self.pace.as_ref().map(|pace| pace.first_times(rows)).unwrap_or_default();
+        Raw { cells: Cells::new(width, cells), flows, first_times, bad_rows }
     }
 
     fn fill_texts(&self, rows: &Rows, cells: &mut [f32]) {

@@ -12,7 +12,7 @@ pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
 
 use crate::Selection;
-use crate::derive::{Derivation, Keys};
+use crate::derive::{Derivation, Keys, Pace};
 use crate::scale::Scale;
 use crate::table::Missing;
 use crate::table::limits::MOST_COLUMNS;
@@ -103,6 +103,9 @@ pub(crate) struct Conventions {
     pub selection: Selection,
     #[serde(default, skip_serializing_if = "Derivation::is_empty")]
     pub derivation: Derivation,
+    /// For a series whose rows had times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
 }
 
 /// Fitted on training rows and stored in the model.
@@ -130,10 +133,8 @@ impl TryFrom<Unchecked> for Encoder {
         let is_named = |(column, name): (&Column, &String)| {
             column.name == *name && matches!(column.values, Values::Number(_))
         };
-        let mut keys = conventions.derivation.behaviour.iter().map(|behaviour| &behaviour.keys);
         if columns.len() <= derived.len()
             || !columns.iter().rev().zip(derived.iter().rev()).all(is_named)
-            || keys.any(|keys| keys.time.is_empty())
         {
             return Err("the derived columns do not fit the others".to_owned());
         }

@@ -3,6 +3,7 @@
 use crate::Selection;
 use crate::derive::Flow;
 use crate::table::{BadRow, Block, Rows};
+use crate::time::Moment;
 use dbso_network::Cells;
 
 /// What some rows give by themselves.
@@ -11,6 +12,8 @@ pub(crate) struct Raw {
     pub cells: Cells,
     /// For each row, if the model has keys.
     pub flows: Vec<Flow>,
+    /// Those of the first few rows, if the model knows the pace of its series.
+    pub first_times: Vec<Moment>,
     /// The rows that cannot be read, in order.
     pub bad_rows: Vec<BadRow>,
 }
@@ -44,7 +47,7 @@ impl Decoded {
 impl Raw {
     /// A row that cannot be read gets no score, and so has no place in a history or a window.
     fn without_bad_rows(self) -> Self {
-        let Self { cells, flows, bad_rows } = &self;
+        let Self { cells, flows, bad_rows, .. } = &self;
         if bad_rows.is_empty() || cells.rows() == 0 {
             return self;
         }
@@ -56,7 +59,7 @@ impl Raw {
                 good().flat_map(|row| cells.row(row)).copied().collect(),
             ),
             flows: good().filter_map(|row| flows.get(row)).copied().collect(),
-            bad_rows: self.bad_rows,
+            ..self
         }
     }
 }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::decoded::{Decoded, Raw};
 use crate::Encoder;
-use crate::derive::{Behaviour, Conduct, Flow, Watch};
+use crate::derive::{Behaviour, Conduct, Flow, Pace, Watch};
 use crate::table::{BadRow, Rows};
+use crate::time::Moment;
 use dbso_network::Cells;
 
 /// The selected rows of a block, in their place in a stream.
@@ -55,12 +56,18 @@ pub struct Stream {
     past: Past,
     behaviour: Option<Arc<Behaviour>>,
     watch: Watch,
+    pace: Option<Pace>,
+    first_times: Vec<Moment>,
 }
 
 impl Stream {
     /// A new one for the rows that a [`Decoder`](crate::Decoder) of this `encoder` reads.
     pub fn new(encoder: &Encoder) -> Self {
-        Self { behaviour: encoder.derivation().behaviour.clone(), ..Self::default() }
+        Self {
+            behaviour: encoder.derivation().behaviour.clone(),
+            pace: encoder.conventions.pace.clone(),
+            ..Self::default()
+        }
     }
 
     /// It also hands on the last `history` rows, starting from those in `past`.
@@ -91,9 +98,15 @@ impl Stream {
 
     /// Takes the next block.
     pub fn advance(&mut self, block: Decoded) -> Batch {
-        let Decoded { rows, places, new_rows, raw: Raw { mut cells, flows, bad_rows } } = block;
+        let Decoded {
+            rows,
+            places,
+            new_rows,
+            raw: Raw { mut cells, flows, first_times, bad_rows },
+        } = block;
         let numbers = places.iter().map(|&place| self.rows + place as u64 + 1).collect();
         self.rows += new_rows as u64;
+        self.pace.iter().for_each(|pace| pace.check(&mut self.first_times, &first_times));
         let conducts = self.follow_hosts(&flows, &mut cells);
         let past = self.past.clone();
         self.past.extend(&cells, self.history);
@@ -123,17 +136,18 @@ mod tests {
 
     use super::*;
     use crate::Selection;
-    use crate::table::{Expected, Input, Pace, TableReader};
+    use crate::table::{self, Expected, Input, TableReader};
 
     /// The rows of `lines` whose `kind` is `a`, with their `value` as the only cell.
     fn decoded(lines: &str, done: usize) -> Decoded {
         let input = Input::stream("text", Cursor::new(format!("kind,value\n{lines}")));
-        let mut reader = TableReader::open(input, &Expected::default(), Pace::Whole).unwrap();
+        let mut reader =
+            TableReader::open(input, &Expected::default(), table::Pace::Whole).unwrap();
         let selection = Selection::new(&["kind=a".into()], &[]).unwrap();
         Decoded::new(reader.next_block().unwrap().unwrap(), done, &selection, |rows| {
             let value = |row| str::from_utf8(&rows.cell(row, 1)).unwrap().parse().unwrap_or(0.0);
             let cells = Cells::new(1, (0..rows.len()).map(value).collect());
-            Raw { cells, flows: Vec::new(), bad_rows: rows.bad_rows().to_vec() }
+            Raw { cells, bad_rows: rows.bad_rows().to_vec(), ..Raw::default() }
         })
     }
 

@@ -2,21 +2,25 @@
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
+use std::sync::Once;
 
 use ipnet::IpNet;
+use jiff::Timestamp;
 
 use crate::encoder::spelling::spelling;
 use crate::known::Patterns;
 use crate::table::Rows;
 use crate::table::number::{Decimal, Reading};
+use crate::time::timestamp;
 use dbso_common::text::quoted;
 
-/// Texts in any letter case and with `*` for anything, ranges such as `1024..2048` or `..5`, and
-/// networks such as `10.0.0.0/8`.
+/// Texts in any letter case and with `*` for anything, ranges such as `1024..2048` or `..5`, ranges of
+/// dates, and networks such as `10.0.0.0/8`.
 #[derive(Clone, Debug, Default)]
 pub struct ValueSet {
     texts: Patterns,
     ranges: Vec<RangeInclusive<f64>>,
+    periods: Vec<RangeInclusive<Timestamp>>,
     networks: Vec<IpNet>,
 }
 
@@ -24,6 +28,26 @@ fn range(value: &str) -> Option<RangeInclusive<f64>> {
     let (low, high) = value.split_once("..").filter(|_| value.trim() != "..")?;
     let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
     Some(bound(low.trim(), f64::NEG_INFINITY)?..=bound(high.trim(), f64::INFINITY)?)
+}
+
+/// A range of dates, with or without times of day. A last date without one is included whole.
+fn period(value: &str) -> Result<Option<RangeInclusive<Timestamp>>, String> {
+    let Some((first, last)) = value.split_once("..") else { return Ok(None) };
+    let (first, last) = (first.trim(), last.trim().replace('/', "-"));
+    let is_date = |text: &str| {
+        text.starts_with(|c: char| c.is_ascii_digit()) && text.matches(['-', '/']).count() >= 2
+    };
+    if !is_date(first) && !is_date(&last) {
+        return Ok(None);
+    }
+    let last =
+        if last.is_empty() || last.contains(':') { last } else { last + "T23:59:59.999999999" };
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { timestamp(text) };
+    match (bound(first, Timestamp::MIN), bound(&last, Timestamp::MAX)) {
+        (Some(first), Some(last)) if first <= last => Ok(Some(first..=last)),
+        (Some(_), Some(_)) => Err(format!("the range {} ends before it starts", quoted(value))),
+        _ => Err(format!("{} is no range of dates such as 2030-01-31..2030-02-28", quoted(value))),
+    }
 }
 
 impl ValueSet {
@@ -37,6 +61,8 @@ impl ValueSet {
                     return Err(format!("the range {} ends before it starts", quoted(value)));
                 }
                 set.ranges.push(range);
+            } else if let Some(period) = period(value)? {
+                set.periods.push(period);
             } else if let Some(address) = address {
                 let network = if value.contains('/') { value.parse() } else { Ok(address.into()) };
                 set.networks.push(network.map_err(|_| format!("{} is no network", quoted(value)))?);
@@ -45,6 +71,20 @@ impl ValueSet {
             }
         }
         Ok(Self { texts: texts.into(), ..set })
+    }
+
+    fn has_time(&self, text: &str) -> bool {
+        static WARNING: Once = Once::new();
+        let time = timestamp(text);
+        if time.is_none() && text.starts_with(char::is_alphanumeric) {
+            WARNING.call_once(|| {
+                tracing::warn!(
+                    "{} is in no range of dates, since it is neither a Unix time nor starts with its year",
+                    quoted(text)
+                );
+            });
+        }
+        time.is_some_and(|time| self.periods.iter().any(|period| period.contains(&time)))
     }
 
     /// Whether it has the value of this cell.
@@ -61,6 +101,7 @@ impl ValueSet {
             })
         };
         !self.ranges.is_empty() && in_range()
+            || !self.periods.is_empty() && self.has_time(String::from_utf8_lossy(&cell).trim())
             || !self.networks.is_empty() && in_network()
             || !self.texts.is_empty()
                 && self.texts.has(&spelling(&cell, rows.decimal).to_lowercase())

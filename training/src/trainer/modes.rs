@@ -5,7 +5,11 @@
 
 use dbso_sdae::calibration::Quantiles;
 
-use super::upsets::fence;
+use dbso_network::FieldKind;
+use dbso_sdae::rows::runs;
+
+use super::Trainer;
+use super::upsets::{fence, without};
 
 /// Few and long, so that their scores show how far the plant drifts.
 const FOLDS: usize = 3;
@@ -14,6 +18,50 @@ const BLOCK: usize = 32;
 /// On the rows that a density has learnt, its median is 0 and only 3% are above 1. Drift goes beyond
 /// that, but another mode goes beyond this.
 const FOREIGN: f32 = 4.0;
+/// A change at the end is the new normal once it has lasted for this many histories.
+const LASTING: usize = 4;
+/// In a stop, at least one number of so many is this low on its scale.
+const NUMBERS_PER_IDLE: usize = 3;
+const IDLE: f32 = 0.05;
+
+impl Trainer<'_> {
+    /// The last run of the `novel` ones among all `rows`, if it lasts to their end and is long enough to
+    /// be the new normal.
+    pub(super) fn lasting_change<'a>(&self, novel: &'a [u32], rows: &[u32]) -> &'a [u32] {
+        let is_lasting = |run: &&[u32]| {
+            run.last() == rows.last() && run.len() >= LASTING * self.settings.history()
+        };
+        runs(novel).last().filter(is_lasting).unwrap_or_default()
+    }
+
+    /// Those of the `upset` ones among all `rows` that are normal after all: a stop that recurs, and a
+    /// stretch under a category of its own, such as `maintenance`.
+    pub(super) fn stops(&self, upset: &[u32], rows: &[u32]) -> Vec<u32> {
+        let (fields, cells) = (self.layout.fields(), &self.data.cells);
+        let (numbers, categories): (Vec<_>, Vec<_>) =
+            (0..fields.len()).partition(|&column| fields[column].0.kind == FieldKind::Number);
+        let cell = |row: u32, column: usize| cells.row(row as usize)[column];
+        let median = |run: &[u32], column| {
+            Quantiles::of_sample(run.iter().map(|&row| cell(row, column)).collect(), 0.5)
+        };
+        let is_stop = |run: &[u32]| {
+            let idle = numbers.iter().filter(|&&column| median(run, column) < IDLE);
+            let moved = idle.filter(|&&column| median(rows, column) >= IDLE);
+            moved.count() * NUMBERS_PER_IDLE >= numbers.len()
+        };
+        let others = without(rows, upset);
+        let has_own_category = |run: &[u32]| {
+            categories.iter().map(|&column| (column, median(run, column))).any(|(column, value)| {
+                !value.is_nan() && others.iter().all(|&row| cell(row, column) != value)
+            })
+        };
+        let stops = Vec::from_iter(runs(upset).map(is_stop));
+        let has_several = stops.iter().filter(|&&is_stop| is_stop).count() > 1;
+        let is_harmless =
+            |&(run, is_stop): &(&[u32], bool)| is_stop && has_several || has_own_category(run);
+        runs(upset).zip(stops).filter(is_harmless).flat_map(|(run, _)| run).copied().collect()
+    }
+}
 
 /// Each fold's `rows`, in order: a stretch of them, but a share of each of the `modes`.
 pub fn deal(rows: &[u32], modes: &[u32]) -> Vec<Vec<u32>> {

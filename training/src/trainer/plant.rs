@@ -4,6 +4,8 @@
 //! modes and the upsets and set the thresholds, and the model then learns from all folds. So every row both
 //! teaches and calibrates, wherever it stands.
 
+use std::collections::BTreeSet;
+
 use dbso_sdae::Model;
 use dbso_sdae::calibration::Fold;
 use dbso_sdae::networks::{Guard, Networks};
@@ -27,16 +29,24 @@ impl Trainer<'_> {
         let mut guards = cross_fit(&folds, rows)?;
         let mut novelties = held_out_novelties(&folds, &guards);
         let history = self.settings.history();
-        let modes = lone_modes(rows, &novelties, &self.data.file_starts, history);
+        let find_upsets = |folds: &[Vec<u32>], novelties: &[Vec<f32>]| {
+            let found =
+                folds.iter().zip(novelties).flat_map(|(rows, it)| upsets(rows, it, history));
+            Vec::from_iter(BTreeSet::from_iter(found))
+        };
+        let mut modes = lone_modes(rows, &novelties, &self.data.file_starts, history);
+        let upset = without(&find_upsets(&folds, &novelties), &modes);
+        let change = self.lasting_change(&upset, rows);
+        let stops = self.stops(&without(&upset, change), rows);
+        modes.extend(change.iter().chain(&stops));
+        modes.sort_unstable();
         if !modes.is_empty() {
             folds = deal(rows, &modes);
             guards = cross_fit(&folds, rows)?;
             novelties = held_out_novelties(&folds, &guards);
         }
 
-        let found = folds.iter().zip(&novelties).flat_map(|(rows, it)| upsets(rows, it, history));
-        let mut upset = without(&Vec::from_iter(found), &modes);
-        upset.sort_unstable();
+        let upset = without(&find_upsets(&folds, &novelties), &modes);
         let learnt = without(rows, &upset);
         if !upset.is_empty() {
             let count = upset.len();
@@ -48,7 +58,9 @@ impl Trainer<'_> {
 
         let limits = self.limits(&upset);
         guards.iter_mut().for_each(|networks| networks.limits.clone_from(&limits));
-        let held_out = Vec::from_iter(folds.iter().map(|rows| without(rows, &upset)));
+        // A stop's start and end would use up the budget.
+        let held_out = folds.iter().map(|rows| without(&without(rows, &upset), &stops));
+        let held_out = Vec::from_iter(held_out);
         let folds =
             guards.iter().zip(&held_out).map(|(networks, normal)| Fold { networks, normal });
         let folds = Vec::from_iter(folds.filter(|fold| !fold.normal.is_empty()));

@@ -1,4 +1,5 @@
 use super::*;
+use crate::derive::TimeColumn;
 use crate::derive::address::Address;
 use crate::table::number::Decimal;
 use crate::time::Moment;
@@ -16,8 +17,7 @@ fn behaviour() -> Behaviour {
     let flows = (0..200).map(|row| flow(f64::from(row * row) - DAY, desk(row), "192.0.2.1"));
     let flows = Vec::from_iter(flows);
     let keys = Keys {
-        time: Vec::new(),
-        counts_seconds: false,
+        time: TimeColumn { name: String::new(), day: None, counts_seconds: false },
         host: String::new(),
         peer: None,
         port: None,

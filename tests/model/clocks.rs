@@ -1,0 +1,100 @@
+//! A plant's real history: with times, lasting changes and stops.
+
+use super::plant::{SENSORS, later, readings};
+use super::{alerts, share};
+use crate::support::Folder;
+
+const TRAIN: &str = "train --assume-normal --individual 1,32,0.1";
+
+/// The rows of a `table`, each with a time, `hours` apart from 1 January 2030 on. Months have 28 days.
+fn timed(table: &str, hours: usize) -> (String, Vec<String>) {
+    let mut lines = table.lines();
+    let header = format!("time,{}\n", lines.next().unwrap());
+    let line = |(row, cells): (usize, &str)| {
+        let (day, hour) = (row * hours / 24, row * hours % 24);
+        format!("2030-{:02}-{:02} {hour:02}:00:00,{cells}\n", 1 + day / 28, 1 + day % 28)
+    };
+    (header, lines.enumerate().map(line).collect())
+}
+
+#[test]
+fn a_training_file_in_any_order_gives_the_same_model_and_a_stream_at_another_pace_is_named() {
+    let folder = Folder::new();
+    let (header, rows) = timed(&readings(0..2000, |_, _, value| value), 1);
+    let newest_first = header.clone() + &String::from_iter(rows.iter().rev().cloned());
+    folder.write("sorted.csv", header.clone() + &rows.concat());
+    folder.write("backwards.csv", newest_first);
+    folder.write(
+        "shuffled.csv",
+        header.clone() + &String::from_iter((0..2000).map(|row| &rows[row * 777 % 2000][..])),
+    );
+    folder.run(&format!("{TRAIN} --train sorted.csv --out m")).succeeded();
+    let verdicts = folder.run("detect m sorted.csv").succeeded();
+    assert!(!verdicts.log.contains("WARN"), "{}", verdicts.log);
+    for file in ["backwards.csv", "shuffled.csv"] {
+        folder
+            .run(&format!("{TRAIN} --train {file} --out other"))
+            .succeeded()
+            .logged("sorted by it");
+        assert!(folder.run("detect other sorted.csv").out == verdicts.out, "{file}");
+    }
+    folder.run("detect m backwards.csv").logged("the rows run backwards in `time`");
+    folder.write("sparse.csv", header + &timed(&later(|_, _, value| value), 2).1.concat());
+    folder
+        .run("detect m sparse.csv")
+        .logged("7200 s apart in `time`, but those of training were 3600 s");
+}
+
+#[test]
+fn ranges_of_dates_pick_rows_and_mute_alerts_but_no_model_remembers_one() {
+    let folder = Folder::new();
+    let pressure = |hour, sensor: usize| f64::from(hour >= 1344 && SENSORS[sensor] == "pressure");
+    let (header, rows) =
+        timed(&readings(0..2016, |hour, at, value| value + 9.0 * pressure(hour, at)), 1);
+    folder.write("all.csv", header + &rows.concat());
+    let trained = folder.run(&format!("{TRAIN} --train all.csv --where time=..2030-02-28 --out m"));
+    trained.succeeded().logged("672 rows are skipped, and 1344 kept");
+    assert_eq!(share(&alerts(&folder, "m all.csv")[1344..]), 1.0);
+    let rule = |range| format!("[[mute]]\nreason = 'Works'\nwhere = {{ time = '{range}' }}");
+    folder.write("mute.toml", rule("2030-03-01 12:00..2030-03-02"));
+    folder.run("detect m all.csv --mute mute.toml").logged("muted 36 alerts");
+    folder.write("mute.toml", rule("01/03/2030..02/03/2030"));
+    folder.run("detect m all.csv --mute mute.toml").failed_naming(&["no range of dates"]);
+}
+
+#[test]
+fn a_change_that_lasts_to_the_end_of_training_is_the_new_normal() {
+    let folder = Folder::new();
+    let raised = |sensor: usize, value: f64| value + 30.0 * f64::from(SENSORS[sensor] == "outflow");
+    let export = |hour, sensor, value| if hour >= 5750 { raised(sensor, value) } else { value };
+    folder.write("year.csv", readings(0..6000, export));
+    folder.write("later.csv", later(|_, sensor, value| raised(sensor, value)));
+    folder.run(&format!("{TRAIN} --train year.csv --out m")).succeeded();
+    let rate = share(&alerts(&folder, "m later.csv"));
+    // Unlearnt, every row would alert. So short a stretch does not yet show all of the weather.
+    assert!(rate < 0.5, "{rate}");
+}
+
+#[test]
+fn a_stop_is_normal_if_it_recurs() {
+    let folder = Folder::new();
+    let stop =
+        |sensor: usize, value| if sensor < 4 || SENSORS[sensor] == "pump" { 0.0 } else { value };
+    folder.write(
+        "later.csv",
+        later(|hour, at, value| if hour >= 100 { stop(at, value) } else { value }),
+    );
+    for (stops, alerting) in [(&[500][..], 0.9..1.1), (&[500, 1500], 0.0..0.3)] {
+        let is_stopped = |hour| stops.iter().any(|&start| (start..start + 100).contains(&hour));
+        folder.write(
+            "year.csv",
+            readings(
+                0..6000,
+                |hour, at, value| if is_stopped(hour) { stop(at, value) } else { value },
+            ),
+        );
+        folder.run(&format!("{TRAIN} --train year.csv --out m")).succeeded();
+        let rate = share(&alerts(&folder, "m later.csv")[140..200]);
+        assert!(alerting.contains(&rate), "{rate} after stops at {stops:?}");
+    }
+}
