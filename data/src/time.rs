@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 const MOST_SECONDS: f64 = 5e9;
 /// A smaller number is no Unix time. It may be seconds from any start, or a spreadsheet's days.
 pub(crate) const LEAST_UNIX_TIME: f64 = 1e8;
+/// Logs seldom step far back, so such a step counts this many times over.
+const BACKWARD: f64 = 2.0;
+/// These numbers are a date and a time of day in fourteen digits.
+pub(crate) const COMPACT_DATES: std::ops::Range<f64> = 1.97e13..2.1e13;
 const DATES: [&str; 6] = ["%d-%m-%Y", "%d-%b-%y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
 
@@ -34,6 +38,14 @@ impl Moment {
         let mut units = std::iter::successors(Some(1.0), |unit| Some(10.0 * unit)).take(12);
         let unit = units.find(|unit| (number / unit).abs() < MOST_SECONDS);
         unit.map_or(Self::UNKNOWN, |unit| Self([number / unit; 2]))
+    }
+
+    /// A Unix time, or else a date.
+    pub fn of_cell(text: &str, zone: &TimeZone) -> Option<Self> {
+        match text.parse() {
+            Ok(number) if !COMPACT_DATES.contains(&number) => Some(Self::of_number(number)),
+            _ => Self::of_text(text, zone),
+        }
     }
 
     /// A date with a time of day, which is in this `zone` unless it has an offset.
@@ -85,11 +97,14 @@ impl Clock {
             return 0.0;
         }
         let before = std::mem::replace(&mut self.latest, next);
-        // Logs seldom step far back, so such a step counts tenfold.
-        let distance = |&(from, to): &(f64, f64)| (to - from).max(10.0 * (from - to));
+        let distance = |&(from, to): &(f64, f64)| (to - from).max(BACKWARD * (from - to));
         let steps = before.into_iter().flat_map(|from| next.map(|to| (from, to)));
         let (from, to) =
             steps.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default();
+        if (next[0] - next[1]).abs() <= 3600.0 {
+            // The repeated hour is settled by this step, or each step back in it would add an hour.
+            self.latest = [to; 2];
+        }
         self.now = to + (self.now - from);
         to - from
     }

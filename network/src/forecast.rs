@@ -6,11 +6,12 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, s};
+use ndarray::s;
 
 use crate::Cells;
-use crate::kernels::{InstructionSet, Panel, ROWS, Strip, Tensor, Transposed};
+use crate::kernels::{InstructionSet, Panel, Strip};
 use crate::layer::Layer;
+use crate::linear::{moments, solve};
 use crate::tape::Tape;
 
 /// The regressors of each unit: its two latest values and its mean.
@@ -50,7 +51,7 @@ impl Forecast {
             // Few rows for many regressors need more of a ridge. The intercept has none.
             let ridge = ridge + 0.1 * inputs as f64 / rows.rows() as f64;
             (1..=inputs).for_each(|input| system[[input, input]] += ridge);
-            let solution = solve(system).mapv(|weight| weight as f32);
+            let solution = solve(system).0.mapv(|weight| weight as f32);
             Layer::from_matrix(&solution.slice(s![1.., ..]).to_owned(), &solution.row(0).to_vec())
         };
         Self { span, layers: groups(units).map(layer).collect() }
@@ -76,41 +77,6 @@ impl Forecast {
             layer.sums(set, input, &mut out[group]);
         }
     }
-}
-
-/// The mean products of a constant 1 and the `columns` of `rows`, each with each.
-fn moments(set: InstructionSet, rows: &Cells, columns: &[usize]) -> Array2<f64> {
-    let size = columns.len() + 1;
-    let (mut panel, mut room) = (Panel::new(size), Transposed::default());
-    let mut sums = Tensor::zeros(size * size);
-    for rows in rows.values().chunks(ROWS * rows.width()).map(|all| all.chunks(rows.width())) {
-        panel.fill(Strip::ZERO);
-        for (lane, row) in rows.enumerate() {
-            panel[0].0[lane] = 1.0;
-            panel[1..].iter_mut().zip(columns).for_each(|(strip, &at)| strip.0[lane] = row[at]);
-        }
-        set.add_outer_products(&mut sums, &panel, &panel, &mut room);
-    }
-    Array2::from_shape_fn((size, size), |(i, j)| f64::from(sums[i * size + j]) / rows.rows() as f64)
-}
-
-/// `A⁻¹ B` of the `system` `[A B]`, by Gauss-Jordan elimination. A positive definite `A` needs no
-/// pivoting. ndarray's own products round differently on each processor; its row sums do not.
-fn solve(mut system: Array2<f64>) -> Array2<f64> {
-    let size = system.nrows();
-    for step in 0..size {
-        let pivot_row = &system.slice(s![step, step..]) / system[[step, step]];
-        for (index, mut row) in system.slice_mut(s![.., step..]).outer_iter_mut().enumerate() {
-            match index == step {
-                true => row.assign(&pivot_row),
-                false => {
-                    let factor = -row[0];
-                    row.scaled_add(factor, &pivot_row);
-                }
-            }
-        }
-    }
-    system.slice_move(s![.., size..])
 }
 
 #[cfg(test)]

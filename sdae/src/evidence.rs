@@ -90,19 +90,27 @@ pub struct Evidence {
     sum: f32,
     last_score: f32,
     pub is_open: bool,
+    /// The rows since the latest that would have opened an incident by itself.
+    #[serde(default)]
+    lull: u32,
 }
 
 impl Evidence {
     pub fn add(&mut self, score: f32, weights: &Weights) -> Change {
         let is_repeat = std::mem::replace(&mut self.last_score, score) == score;
         let weight = weights.weigh(score);
-        self.add_weight(if is_repeat { weight.min(REPEAT) } else { weight })
+        let change = self.add_weight(if is_repeat { weight.min(REPEAT) } else { weight });
+        self.lull = if weight >= ENOUGH { 0 } else { self.lull.saturating_add(1) };
+        change
     }
 
     /// Whether an open incident has died down so far that a row with this `score`, which would open one
     /// by itself, is the start of another.
     pub fn is_superseded(&self, score: f32, weights: &Weights) -> bool {
-        self.is_open && self.sum < ENOUGH && score >= weights.extreme
+        self.is_open
+            && self.sum < ENOUGH
+            && self.lull as f32 * -HALF >= ENOUGH
+            && score >= weights.extreme
     }
 
     /// For one of the many sums that a host's campaigns have. Chance has as many tries, so each alert

@@ -12,6 +12,7 @@ use crate::terms::behaviour::BehaviourTerm;
 use crate::terms::density::{Density, DensityTerm};
 use crate::terms::range::{RangeLimit, RangeTerm};
 use crate::terms::reconstruction::ReconstructionTerm;
+use crate::terms::relations::RelationsTerm;
 use crate::terms::stuck::{RepeatLimits, StuckTerm};
 use crate::terms::text::TextTerm;
 use crate::terms::votes::classifier::{Classifier, ClassifierTerm};
@@ -83,6 +84,9 @@ impl Networks {
                 terms.push(Box::new(DensityTerm::new(set, layout, density, reconstruction())));
             }
             terms.push(Box::new(reconstruction()));
+            if let Some(Density { coordinates, relations: Some(relations), .. }) = density {
+                terms.push(Box::new(RelationsTerm::new(set, layout, coordinates, relations)));
+            }
             let columns = encoder.text_columns();
             if !columns.is_empty() {
                 terms.push(Box::new(TextTerm { layout, columns }));

@@ -76,6 +76,48 @@ fn a_change_that_lasts_to_the_end_of_training_is_the_new_normal() {
 }
 
 #[test]
+fn a_sensor_that_is_dead_at_the_end_of_training_is_not_the_new_normal() {
+    let folder = Folder::new();
+    let dead = |sensor: usize, value| if SENSORS[sensor] == "outflow" { 0.0 } else { value };
+    folder.write(
+        "year.csv",
+        readings(0..6000, |hour, at, value| if hour >= 5800 { dead(at, value) } else { value }),
+    );
+    folder.write("later.csv", later(|_, sensor, value| dead(sensor, value)));
+    folder.run(&format!("{TRAIN} --train year.csv --out m")).succeeded();
+    assert!(share(&alerts(&folder, "m later.csv")) > 0.99);
+}
+
+#[test]
+fn the_files_of_two_machines_are_not_interleaved() {
+    let folder = Folder::new();
+    let (header, rows) = timed(&readings(0..2000, |_, _, value| value), 1);
+    let other = timed(&readings(7..2007, |_, _, value| 1.2 * value), 1).1.concat();
+    folder.write("a.csv", header.clone() + &rows.concat());
+    folder.write("b.csv", header + &other.replace(":00,", ":07,"));
+    folder
+        .run(&format!("{TRAIN} --train a.csv b.csv --out m"))
+        .succeeded()
+        .logged("stay as they are");
+    assert!(share(&alerts(&folder, "m a.csv")) < 0.06);
+}
+
+#[test]
+fn a_reading_that_is_off_by_a_few_times_its_noise_is_caught_and_named() {
+    let folder = Folder::new();
+    folder.write("year.csv", readings(0..4000, |_, _, value| value));
+    let off = |hour, sensor: usize| f64::from(hour >= 1000 && SENSORS[sensor] == "pressure");
+    folder.write("later.csv", later(|hour, sensor, value| value + 0.6 * off(hour, sensor)));
+    folder.run(&format!("{TRAIN} --train year.csv --out m")).succeeded();
+    let records = folder.run("detect m later.csv --format jsonl").succeeded().json();
+    let names_it = |record: &&serde_json::Value| {
+        record["columns"].as_array().is_some_and(|columns| columns.contains(&"pressure".into()))
+    };
+    assert!(records[1000..].iter().filter(names_it).count() > 450);
+    assert!(records[..1000].iter().filter(|record| record["verdict"] == "attack").count() < 60);
+}
+
+#[test]
 fn a_stop_is_normal_if_it_recurs() {
     let folder = Folder::new();
     let stop =

@@ -5,45 +5,68 @@ use dbso_network::Cells;
 
 use super::raw::Labelled;
 use super::series::is_series;
-use crate::time::Clock;
+use crate::time::{Clock, Moment};
 
-/// Times that repeat in more than one row of so many are those of several machines.
-const ROWS_PER_REPEAT: usize = 100;
+/// Sorting may make the readings this many times as jumpy, as where it joins files. More than that is
+/// the sign of several machines, whose rows it has interleaved.
+const MOST_JUMPINESS: f64 = 1.2;
 
 fn reordered(cells: &Cells, order: &[usize]) -> Cells {
     Cells::new(cells.width(), order.iter().flat_map(|&row| cells.row(row)).copied().collect())
 }
 
+/// How many of these `times` step back.
+fn steps_back<'a>(times: impl Iterator<Item = &'a Moment>) -> usize {
+    let mut clock = Clock::default();
+    times.filter(|&&time| clock.reach(time) < 0.0).count()
+}
+
+/// The rows by their `times`, if each is known. Failing that, a file can still be seen to run backwards.
+fn time_order(times: &[Moment]) -> Option<Vec<usize>> {
+    if steps_back(times.iter().rev()) == 0 {
+        return Some((0..times.len()).rev().collect());
+    }
+    let seconds = times.iter().map(|time| time.seconds()).collect::<Option<Vec<_>>>()?;
+    let mut order = Vec::from_iter(0..times.len());
+    order.sort_by(|&a, &b| seconds[a].total_cmp(&seconds[b]));
+    Some(order)
+}
+
+/// The sum of the steps of one `column` from row to row.
+fn variation(cells: &Cells, column: usize) -> f64 {
+    let step = |row: usize| (cells.row(row)[column] - cells.row(row - 1)[column]).abs();
+    (1..cells.rows()).map(step).filter(|step| step.is_finite()).map(f64::from).sum()
+}
+
 impl Labelled {
-    /// Sorts the rows if they are out of order, and are a series once they are sorted. Historians
+    /// Sorts the rows if they are out of order, and are one series once they are sorted. Historians
     /// export the newest first, and files are given in any order.
     pub fn sort_by_time(&mut self) {
         let Some((column, times)) = &mut self.times else { return };
-        let mut clock = Clock::default();
-        if times.iter().all(|&time| clock.reach(time) >= 0.0) {
+        if steps_back(times.iter()) == 0 {
             return;
         }
-        let Some(seconds) = times.iter().map(|time| time.seconds()).collect::<Option<Vec<_>>>()
-        else {
+        let name = quoted(&column.name);
+        let sorted = time_order(times).and_then(|order| {
+            let cells = reordered(&self.cells, &order);
+            let classes = Vec::from_iter(order.iter().map(|&row| self.classes[row]));
+            let is_jumpier = |&column: &usize| {
+                variation(&cells, column) > MOST_JUMPINESS * variation(&self.cells, column)
+            };
+            let is_one = 4 * (0..cells.width()).filter(is_jumpier).count() < cells.width();
+            (is_one && is_series(&self.columns, &cells, &classes))
+                .then_some((order, cells, classes))
+        });
+        let Some((order, cells, classes)) = sorted else {
+            if is_series(&self.columns, &self.cells, &self.classes) {
+                tracing::warn!(
+                    "the rows are not in the order of {name}, but stay as they are, since they may be \
+                     of several machines or some times are in doubt"
+                );
+            }
             return;
         };
-        let mut order = Vec::from_iter(0..seconds.len());
-        order.sort_by(|&a, &b| seconds[a].total_cmp(&seconds[b]));
-        let repeats = order.windows(2).filter(|pair| seconds[pair[0]] == seconds[pair[1]]).count();
-        if repeats * ROWS_PER_REPEAT > order.len() {
-            return;
-        }
-        let (cells, classes) = (
-            reordered(&self.cells, &order),
-            Vec::from_iter(order.iter().map(|&row| self.classes[row])),
-        );
-        if !is_series(&self.columns, &cells, &classes) {
-            return;
-        }
-        tracing::info!(
-            "the rows were not in the order of {}, and are sorted by it",
-            quoted(&column.name)
-        );
+        tracing::info!("the rows were not in the order of {name}, and are sorted by it");
         *times = order.iter().map(|&row| times[row]).collect();
         (self.cells, self.classes) = (cells, classes);
         if !self.conventions.derivation.is_empty() {

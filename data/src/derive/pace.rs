@@ -24,7 +24,8 @@ fn median_step(times: &[Moment]) -> Option<f64> {
     let known = times.iter().filter(|time| time.is_known());
     let mut steps = Vec::from_iter(known.map(|&time| clock.reach(time)).skip(1));
     steps.sort_unstable_by(f64::total_cmp);
-    steps.get(steps.len() / 2).copied()
+    // Seconds since 1970 are exact to a microsecond.
+    steps.get(steps.len() / 2).map(|step| (step * 1e5).round() / 1e5)
 }
 
 impl Pace {

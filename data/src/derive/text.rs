@@ -91,8 +91,8 @@ pub(crate) struct TextScorer {
 }
 
 impl TextScorer {
-    /// The length and the longest run of letters and digits; the entropy of its own bytes and its mean surprisal under the model, both in bits
-    /// for a character; and the number of odd characters.
+    /// The length and the longest run of letters and digits; the entropy of its own bytes and its mean
+    /// surprisal under the model, both in bits for a character; and the number of odd characters.
     pub fn features(&self, (text, length): (&[u8], usize)) -> [f32; TextModel::FEATURES.len()] {
         let mut counts = [0_u16; 256];
         text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::Rows;
 use crate::table::number::Reading;
-use crate::time::{LEAST_UNIX_TIME, Moment};
+use crate::time::{COMPACT_DATES, LEAST_UNIX_TIME, Moment};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimeColumn {
@@ -31,8 +31,7 @@ impl TimeColumn {
                 column.filter(|&at| rows.has_key(row, at)).ok_or_else(|| lacks(&self.name))?;
             match rows.reading(row, column, &[]) {
                 Reading::Blank => return Ok(Moment::UNKNOWN),
-                // Fourteen such digits are a date and a time of day.
-                Reading::Number(1.97e13..2.1e13) => {}
+                Reading::Number(number) if COMPACT_DATES.contains(&number) => {}
                 Reading::Number(number) if self.counts_seconds || number >= LEAST_UNIX_TIME => {
                     return Ok(Moment::of_number(number));
                 }
@@ -49,5 +48,5 @@ impl TimeColumn {
 }
 
 pub(super) fn lacks(key: &str) -> String {
-    format!("the object lacks {}, which the model needs to follow hosts over time", quoted(key))
+    format!("the object lacks {}, which the model needs to follow its rows over time", quoted(key))
 }

@@ -5,13 +5,13 @@ use std::ops::RangeInclusive;
 use std::sync::Once;
 
 use ipnet::IpNet;
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::encoder::spelling::spelling;
 use crate::known::Patterns;
 use crate::table::Rows;
 use crate::table::number::{Decimal, Reading};
-use crate::time::timestamp;
+use crate::time::{Moment, timestamp};
 use dbso_common::text::quoted;
 
 /// Texts in any letter case and with `*` for anything, ranges such as `1024..2048` or `..5`, ranges of
@@ -20,7 +20,8 @@ use dbso_common::text::quoted;
 pub struct ValueSet {
     texts: Patterns,
     ranges: Vec<RangeInclusive<f64>>,
-    periods: Vec<RangeInclusive<Timestamp>>,
+    /// In seconds.
+    periods: Vec<RangeInclusive<f64>>,
     networks: Vec<IpNet>,
 }
 
@@ -31,7 +32,7 @@ fn range(value: &str) -> Option<RangeInclusive<f64>> {
 }
 
 /// A range of dates, with or without times of day. A last date without one is included whole.
-fn period(value: &str) -> Result<Option<RangeInclusive<Timestamp>>, String> {
+fn period(value: &str) -> Result<Option<RangeInclusive<f64>>, String> {
     let Some((first, last)) = value.split_once("..") else { return Ok(None) };
     let (first, last) = (first.trim(), last.trim().replace('/', "-"));
     let is_date = |text: &str| {
@@ -40,10 +41,15 @@ fn period(value: &str) -> Result<Option<RangeInclusive<Timestamp>>, String> {
     if !is_date(first) && !is_date(&last) {
         return Ok(None);
     }
-    let last =
-        if last.is_empty() || last.contains(':') { last } else { last + "T23:59:59.999999999" };
-    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { timestamp(text) };
-    match (bound(first, Timestamp::MIN), bound(&last, Timestamp::MAX)) {
+    let last = if last.is_empty() || last.contains(':') { last } else { last + "T23:59:59.999999" };
+    let bound = |text: &str, open| {
+        if text.is_empty() {
+            Some(open)
+        } else {
+            Some(timestamp(text)?.as_duration().as_secs_f64())
+        }
+    };
+    match (bound(first, f64::MIN), bound(&last, f64::MAX)) {
         (Some(first), Some(last)) if first <= last => Ok(Some(first..=last)),
         (Some(_), Some(_)) => Err(format!("the range {} ends before it starts", quoted(value))),
         _ => Err(format!("{} is no range of dates such as 2030-01-31..2030-02-28", quoted(value))),
@@ -75,11 +81,11 @@ impl ValueSet {
 
     fn has_time(&self, text: &str) -> bool {
         static WARNING: Once = Once::new();
-        let time = timestamp(text);
+        let time = Moment::of_cell(text, &TimeZone::system()).and_then(Moment::seconds);
         if time.is_none() && text.starts_with(char::is_alphanumeric) {
             WARNING.call_once(|| {
                 tracing::warn!(
-                    "{} is in no range of dates, since it is neither a Unix time nor starts with its year",
+                    "{} is in no range of dates, since it is no time, or its day could be its month",
                     quoted(text)
                 );
             });

@@ -299,6 +299,15 @@ mod tests {
     }
 
     #[test]
+    fn extreme_rows_that_come_and_go_are_one_incident() {
+        for period in [2, 5, 15] {
+            let mut stream = Stream::new();
+            (0..600).for_each(|row| stream.push("", if row % period == 0 { 9.0 } else { 0.5 }));
+            assert_eq!(stream.told().len(), 1, "every {period} rows");
+        }
+    }
+
+    #[test]
     fn ten_million_keys_take_bounded_memory_and_hide_no_incident() {
         let mut stream = Stream::new();
         let mut digits = itoa::Buffer::new();

@@ -6,6 +6,7 @@ use dbso_data::Encoder;
 use dbso_network::Layout;
 use dbso_network::embedding::{Embedding, Position};
 use dbso_network::forecast::{self, Forecast, REGRESSORS};
+use dbso_network::gaussians::Gaussians;
 use dbso_network::kernels::{Activation, LANES};
 use dbso_network::layer::Layer;
 use dbso_network::mixture::{Components, Mixture};
@@ -16,6 +17,7 @@ use super::{ModelError, Stored, Tensors, damaged};
 use crate::networks::{Guard, Limits, Networks};
 use crate::observation::Preprocessing;
 use crate::terms::density::{Coordinate, Density, Dynamics};
+use crate::terms::relations::Relations;
 use crate::terms::votes::classifier::Classifier;
 use crate::terms::votes::ensemble::{BinnedNetwork, Ensemble};
 use crate::terms::votes::prototypes::Prototypes;
@@ -192,8 +194,21 @@ impl EnsembleShape {
 
 impl DensityShape {
     fn write(density: &Density, tensors: &mut Tensors) -> Self {
-        let Density { coordinates, dynamics, mixtures, weights, medians, reconstruction } =
-            density.clone();
+        let Density {
+            coordinates,
+            dynamics,
+            mixtures,
+            weights,
+            medians,
+            reconstruction,
+            relations,
+        } = density.clone();
+        if let Some(Relations { modes, gains }) = &relations {
+            tensors.add("relations.means", &modes.means);
+            tensors.add("relations.precisions", &modes.precisions);
+            tensors.add("relations.costs", &modes.costs);
+            tensors.add("relations.gains", gains);
+        }
         for (index, Mixture { components, .. }) in mixtures.iter().enumerate() {
             let name = |part| format!("mixture.{index}.{part}");
             tensors.add(name("means"), &components.means);
@@ -232,6 +247,10 @@ impl DensityShape {
             dynamics: (history > 0)
                 .then(|| dynamics(stored, history, coordinates.len()))
                 .transpose()?,
+            relations: stored
+                .has("relations.gains")
+                .then(|| relations(stored, coordinates.len()))
+                .transpose()?,
             coordinates,
             weights,
             medians,
@@ -251,6 +270,17 @@ impl DensityShape {
             && mixtures > 0;
         ensure(fits, "the guard's density").map(|()| density)
     }
+}
+
+fn relations(stored: &Stored, size: usize) -> Result<Relations, ModelError> {
+    let modes = Gaussians {
+        means: stored.array("relations.means")?,
+        precisions: stored.array("relations.precisions")?,
+        costs: stored.array("relations.costs")?,
+    };
+    let relations = Relations { modes, gains: stored.array("relations.gains")? };
+    ensure(relations.modes.are_sound(size) && relations.gains.len() == size, "a mode")
+        .map(|()| relations)
 }
 
 fn dynamics(stored: &Stored, history: usize, size: usize) -> Result<Dynamics, ModelError> {

@@ -6,6 +6,7 @@ pub mod behaviour;
 pub mod density;
 pub mod range;
 pub mod reconstruction;
+pub mod relations;
 pub mod stuck;
 mod term;
 pub mod text;

@@ -20,18 +20,29 @@ const BLOCK: usize = 32;
 const FOREIGN: f32 = 4.0;
 /// A change at the end is the new normal once it has lasted for this many histories.
 const LASTING: usize = 4;
-/// In a stop, at least one number of so many is this low on its scale.
+/// In a stop, at least two numbers, and one of so many, are this low on its scale.
 const NUMBERS_PER_IDLE: usize = 3;
 const IDLE: f32 = 0.05;
 
 impl Trainer<'_> {
     /// The last run of the `novel` ones among all `rows`, if it lasts to their end and is long enough to
-    /// be the new normal.
+    /// be the new normal. A sensor that has got stuck is not.
     pub(super) fn lasting_change<'a>(&self, novel: &'a [u32], rows: &[u32]) -> &'a [u32] {
         let is_lasting = |run: &&[u32]| {
             run.last() == rows.last() && run.len() >= LASTING * self.settings.history()
         };
-        runs(novel).last().filter(is_lasting).unwrap_or_default()
+        let changes = |rows: &[u32], column: usize| {
+            let cell = |row: u32| self.data.cells.row(row as usize)[column].to_bits();
+            rows.windows(2).filter(|pair| cell(pair[0]) != cell(pair[1])).count()
+        };
+        let is_alive = |run: &&[u32]| {
+            let is_stuck = |column| {
+                2 * changes(rows, column) > rows.len()
+                    && changes(&run[run.len() / 2..], column) == 0
+            };
+            !(0..self.data.cells.width()).any(is_stuck)
+        };
+        runs(novel).last().filter(is_lasting).filter(is_alive).unwrap_or_default()
     }
 
     /// Those of the `upset` ones among all `rows` that are normal after all: a stop that recurs, and a
@@ -47,7 +58,7 @@ impl Trainer<'_> {
         let is_stop = |run: &[u32]| {
             let idle = numbers.iter().filter(|&&column| median(run, column) < IDLE);
             let moved = idle.filter(|&&column| median(rows, column) >= IDLE);
-            moved.count() * NUMBERS_PER_IDLE >= numbers.len()
+            moved.count() >= numbers.len().div_ceil(NUMBERS_PER_IDLE).max(2)
         };
         let others = without(rows, upset);
         let has_own_category = |run: &[u32]| {

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use dbso_sdae::Model;
 use dbso_sdae::calibration::Fold;
 use dbso_sdae::networks::{Guard, Networks};
+use dbso_sdae::rows::runs;
 
 use super::modes::{deal, lone_modes};
 use super::upsets::{upsets, without};
@@ -41,6 +42,13 @@ impl Trainer<'_> {
         modes.extend(change.iter().chain(&stops));
         modes.sort_unstable();
         if !modes.is_empty() {
+            let spans =
+                runs(&modes).map(|run| format!("{} to {}", run[0] + 1, run[run.len() - 1] + 1));
+            tracing::warn!(
+                "rows {} are unlike the others, but are learnt as a further mode; if they are a fault, \
+                 leave them out with --where",
+                Vec::from_iter(spans).join(", ")
+            );
             folds = deal(rows, &modes);
             guards = cross_fit(&folds, rows)?;
             novelties = held_out_novelties(&folds, &guards);

@@ -9,6 +9,7 @@ use dbso_network::kernels::{InstructionSet, PiecewiseLinear, Strip};
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Value;
+use crate::observation::Bounds;
 
 /// One axis of the space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +38,13 @@ pub enum Measure {
     },
 }
 
+impl Coordinate {
+    /// `all` of them side by side.
+    pub(crate) fn graph<'g>(all: &[Self], inputs: Value<'g>) -> Value<'g> {
+        Value::side_by_side(&Vec::from_iter(all.iter().map(|at| at.measure.graph(inputs))))
+    }
+}
+
 impl Measure {
     pub fn inputs(&self) -> Range<usize> {
         match self {
@@ -61,7 +69,20 @@ impl Measure {
         }
     }
 
-    pub(super) fn graph<'g>(&self, inputs: Value<'g>) -> Value<'g> {
+    /// The same with a number kept within its `bounds`, or `None` if that changes nothing.
+    pub(crate) fn within(
+        &self,
+        set: InstructionSet,
+        inputs: &[Strip],
+        bounds: &Bounds,
+    ) -> Option<Strip> {
+        let Self::Number { input, line } = self else { return None };
+        let mut values = bounds.clamp(*input, &inputs[*input])?;
+        set.interpolate(&mut values, line);
+        Some(values)
+    }
+
+    fn graph<'g>(&self, inputs: Value<'g>) -> Value<'g> {
         let own = inputs.pick(self.inputs());
         match self {
             Self::Number { line, .. } => own.interpolate(line),

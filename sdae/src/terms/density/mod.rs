@@ -11,6 +11,7 @@ use dbso_network::mixture::{Deviation, Mixture, Room};
 pub use self::coordinates::{Coordinate, Measure};
 pub use self::dynamics::{Dynamics, Past};
 use super::reconstruction::ReconstructionTerm;
+use super::relations::Relations;
 use super::{Blame, Kind, Term};
 use crate::graph::{Series, Value};
 use crate::observation::{Bounds, Observation, ObservationGraph};
@@ -33,6 +34,8 @@ pub struct Density {
     pub medians: Vec<f32>,
     /// The same two for the auto-encoder's residuals, which a model from format 2 has among them.
     pub reconstruction: Option<[f32; 2]>,
+    /// For a term of their own, which shares the coordinates.
+    pub relations: Option<Relations>,
 }
 
 impl Density {
@@ -92,10 +95,7 @@ impl<'a> DensityTerm<'a> {
         for (index, Coordinate { measure, .. }) in self.density.coordinates.iter().enumerate() {
             let seen = measure.of(self.set, inputs);
             self.point[index] = seen;
-            if let Measure::Number { input, line } = measure
-                && let Some(mut within) = bounds.clamp(*input, &inputs[*input])
-            {
-                self.set.interpolate(&mut within, line);
+            if let Some(within) = measure.within(self.set, inputs, bounds) {
                 self.point[index] = within;
                 let excess =
                     |seen: f32, within: f32| if seen.is_nan() { 0.0 } else { seen - within };
@@ -197,14 +197,10 @@ impl Term for DensityTerm<'_> {
     }
 
     fn graph<'g>(&self, rows: &ObservationGraph<'g>) -> Value<'g> {
-        let Density { coordinates, dynamics, mixtures, weights, medians, reconstruction } =
+        let Density { coordinates, dynamics, mixtures, weights, medians, reconstruction, .. } =
             self.density;
         let graph = rows.noise.graph;
-        let locate = |inputs| {
-            Value::side_by_side(&Vec::from_iter(
-                coordinates.iter().map(|at| at.measure.graph(inputs)),
-            ))
-        };
+        let locate = |inputs| Coordinate::graph(coordinates, inputs);
         let mut blanks = rows.seen.flags.pick(coordinates.iter().map(|at| at.column));
         let known = blanks.negated();
         let mut point = locate(rows.denoised_target.within(&rows.bounds)) * known;

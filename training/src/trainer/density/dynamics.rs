@@ -38,8 +38,9 @@ impl Fitting<'_> {
             let known = values.iter().filter(|value| !value.is_nan());
             WANDERING_MARGIN * wandering(&Vec::from_iter(known.map(|&value| value.into()))) as f32
         };
-        let ridge = &rounding + masking;
-        let level_ridge = &ridge + levels.matrix().map_axis(Axis(0), slow);
+        let (ridge, slow) = (&rounding + masking, levels.matrix().map_axis(Axis(0), slow));
+        let level_ridge = &ridge + &slow;
+        self.density.relations = self.relations(&levels, &rounding, &slow);
 
         let (history, size) = (settings.history(), ridge.len());
         let span = Dynamics::forecast_span(history);

@@ -55,6 +55,7 @@ impl<'a> Fitting<'a> {
             weights: Vec::new(),
             medians: Vec::new(),
             reconstruction: None,
+            relations: None,
         };
         Self { trainer, rows, guard, density }
     }

@@ -2,6 +2,7 @@
 
 mod dynamics;
 mod fitting;
+mod relations;
 
 use std::sync::atomic::Ordering;
 
@@ -99,7 +100,9 @@ impl Trainer<'_> {
         let mixtures = self
             .mixture_sizes(dimensions)
             .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
-        forecast + mixtures.sum::<usize>()
+        let has_relations = self.settings.history() > 0 && size <= relations::MOST_COORDINATES;
+        let relations = relations::MOST_MODES * (size * size + size + 1) + size;
+        forecast + mixtures.sum::<usize>() + usize::from(has_relations) * relations
     }
 
     /// Those of the `normal` rows that have no attack in their past, unless that leaves too few.
