@@ -47,6 +47,11 @@ impl Cells {
         Self { width, values }
     }
 
+    /// A copy of these `rows`, in their order.
+    pub fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
+        Self::new(self.width, rows.flat_map(|row| self.row(row)).copied().collect())
+    }
+
     /// Appends the columns of `more`, which has as many rows, without a second copy of these.
     pub fn widen(&mut self, more: &Self) {
         let (rows, old, width) = (self.rows(), self.width, self.width + more.width);

@@ -11,10 +11,6 @@ use crate::time::{Clock, Moment};
 /// the sign of several machines, whose rows it has interleaved.
 const MOST_JUMPINESS: f64 = 1.2;
 
-fn reordered(cells: &Cells, order: &[usize]) -> Cells {
-    Cells::new(cells.width(), order.iter().flat_map(|&row| cells.row(row)).copied().collect())
-}
-
 /// How many of these `times` step back.
 fn steps_back<'a>(times: impl Iterator<Item = &'a Moment>) -> usize {
     let mut clock = Clock::default();
@@ -48,7 +44,7 @@ impl Labelled {
         }
         let name = quoted(&column.name);
         let sorted = time_order(times).and_then(|order| {
-            let cells = reordered(&self.cells, &order);
+            let cells = self.cells.select(order.iter().copied());
             let classes = Vec::from_iter(order.iter().map(|&row| self.classes[row]));
             let is_jumpier = |&column: &usize| {
                 variation(&cells, column) > MOST_JUMPINESS * variation(&self.cells, column)
@@ -70,7 +66,7 @@ impl Labelled {
         *times = order.iter().map(|&row| times[row]).collect();
         (self.cells, self.classes) = (cells, classes);
         if !self.conventions.derivation.is_empty() {
-            self.derived = reordered(&self.derived, &order);
+            self.derived = self.derived.select(order.iter().copied());
         }
         // Files whose times overlap are no longer apart.
         let file = |place: usize| {

@@ -54,10 +54,7 @@ impl Raw {
         let is_good = |row: &usize| bad_rows.binary_search_by_key(row, |bad| bad.row).is_err();
         let good = || (0..cells.rows()).filter(is_good);
         Self {
-            cells: Cells::new(
-                cells.width(),
-                good().flat_map(|row| cells.row(row)).copied().collect(),
-            ),
+            cells: cells.select(good()),
             flows: good().filter_map(|row| flows.get(row)).copied().collect(),
             ..self
         }

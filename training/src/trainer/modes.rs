@@ -80,10 +80,12 @@ pub fn deal(rows: &[u32], modes: &[u32]) -> Vec<Vec<u32>> {
     let stretch = (rows.len() - modes.len()).div_ceil(FOLDS);
     let mut others = 0;
     for &row in rows {
-        let fold =
-            modes.binary_search(&row).map_or_else(|_| others / stretch, |at| at / BLOCK % FOLDS);
-        others += usize::from(modes.binary_search(&row).is_err());
-        folds[fold].push(row);
+        if let Ok(place) = modes.binary_search(&row) {
+            folds[place / BLOCK % FOLDS].push(row);
+        } else {
+            folds[others / stretch].push(row);
+            others += 1;
+        }
     }
     folds
 }
