@@ -23,6 +23,9 @@ pub struct ModelOptions {
     /// Move the threshold to this share of normal rows [default: the model's own]
     #[arg(long, value_name = "RATE")]
     false_alarms: Option<f64>,
+    /// For a time series: never take a lasting change for the new baseline
+    #[arg(long)]
+    fixed_baseline: bool,
 }
 
 impl ModelOptions {
@@ -30,6 +33,9 @@ impl ModelOptions {
         let mut model = Model::load(&self.model)?;
         if let Some(budget) = self.false_alarms {
             model.set_false_alarms(budget)?;
+        }
+        if self.fixed_baseline {
+            model.fix_baseline();
         }
         Ok(model)
     }
@@ -119,7 +125,7 @@ pub struct ColumnOptions {
     /// The column with each row's time [default: found by its name or its values]
     #[arg(long, value_name = "COLUMN")]
     time: Option<String>,
-    /// The column of the host to follow over time, then of its peer, then of the port; or none
+    /// The column of the machine or host to follow over time, then of its peer and port; or none
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     key: Vec<String>,
@@ -183,7 +189,7 @@ pub struct TrainingOptions {
     /// The share of normal rows that may raise an alert [default: 0.03]
     #[arg(long, value_name = "RATE")]
     false_alarms: Option<f64>,
-    /// How rows are held out [default: time for normal-only data or a window, else random]
+    /// How rows are held out [default: time for normal-only data, a time series or a window, else random]
     #[arg(long, value_parser = ["random", "time"])]
     split: Option<String>,
     /// Smooth scores over the last N rows [default: 1]

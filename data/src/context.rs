@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::derive::Keys;
+use crate::Encoder;
 use crate::known::{Endpoint, KNOWN, Names};
 use crate::table::{Header, Rows, UNSET};
 
@@ -27,9 +27,49 @@ pub struct ContextColumns {
     pub(crate) destination: Endpoint<Vec<usize>>,
 }
 
+/// The columns that a model was trained with, as far as it knows them.
+#[derive(Clone, Default)]
+pub struct ContextNames {
+    time: Option<String>,
+    host: Option<String>,
+    peer: Option<String>,
+}
+
+impl ContextNames {
+    pub fn of(encoder: &Encoder) -> Self {
+        let (keys, pace) = (encoder.keys(), encoder.series().pace.as_ref());
+        let time = keys.map(|keys| &keys.time).or(pace.map(|pace| &pace.time));
+        Self {
+            time: time.map(|time| time.name.clone()),
+            host: keys.map(|keys| keys.host.clone()),
+            peer: keys.and_then(|keys| keys.peer.clone()),
+        }
+    }
+}
+
+/// The time of each row as its table writes it, in one piece of memory.
+#[derive(Clone, Debug, Default)]
+pub struct RowTimes {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl RowTimes {
+    pub fn push(&mut self, time: Option<&str>) {
+        self.text.push_str(time.unwrap_or_default());
+        self.ends.push(self.text.len());
+    }
+
+    pub fn get(&self, row: usize) -> Option<&str> {
+        let end = *self.ends.get(row)?;
+        let start = row.checked_sub(1).map_or(0, |above| self.ends[above]);
+        Some(&self.text[start..end]).filter(|time| !time.is_empty())
+    }
+}
+
 impl ContextColumns {
-    /// A model's `keys` come before the usual names.
-    pub fn of(header: &Header, keys: Option<&Keys>) -> Self {
+    /// A model's `names` come before the usual ones.
+    pub fn of(header: &Header, names: &ContextNames) -> Self {
         let usual = &KNOWN.names;
         let layout = KNOWN.layout(|name| header.find(name).is_some());
         let own = layout.and_then(|layout| layout.endpoints.as_ref());
@@ -37,9 +77,9 @@ impl ContextColumns {
             let own = own.and_then(|name| header.find(name));
             own.into_iter().chain(Self::ranked(header, names)).collect()
         };
-        let time = find(&usual.row_time, keys.map(|keys| &keys.time.name));
+        let time = find(&usual.row_time, names.time.as_ref());
         let apart = header.find("date").zip(header.find("time"));
-        let (host, peer) = (keys.map(|it| &it.host), keys.and_then(|it| it.peer.as_ref()));
+        let (host, peer) = (names.host.as_ref(), names.peer.as_ref());
         Self {
             day_and_time: apart.filter(|(_, clock)| time.first() == Some(clock)),
             time,
@@ -67,25 +107,33 @@ impl ContextColumns {
     }
 
     pub fn read(&self, rows: &Rows, row: usize) -> Context {
-        let text = |&column: &usize| {
-            let cell = rows.cell(row, column);
-            let cell = cell.trim_ascii();
-            let is_set = (1..=LONGEST).contains(&cell.len()) && cell != UNSET.as_bytes();
-            is_set.then(|| String::from_utf8_lossy(cell).into_owned())
-        };
-        let first = |columns: &[usize]| columns.iter().find_map(text);
         let endpoint = |columns: &Endpoint<Vec<usize>>| Endpoint {
-            address: first(&columns.address),
-            port: first(&columns.port),
+            address: first_set(rows, row, &columns.address),
+            port: first_set(rows, row, &columns.port),
         };
-        let joined =
-            self.day_and_time.and_then(|(day, time)| Some(text(&day)? + " " + &text(&time)?));
         Context {
-            time: joined.or_else(|| first(&self.time)),
+            time: self.time(rows, row),
             source: endpoint(&self.source),
             destination: endpoint(&self.destination),
         }
     }
+
+    pub fn time(&self, rows: &Rows, row: usize) -> Option<String> {
+        let joined = self.day_and_time.and_then(|(day, time)| {
+            Some(first_set(rows, row, &[day])? + " " + &first_set(rows, row, &[time])?)
+        });
+        joined.or_else(|| first_set(rows, row, &self.time))
+    }
+}
+
+/// The text of the first of the `columns` that is set in a `row`.
+fn first_set(rows: &Rows, row: usize, columns: &[usize]) -> Option<String> {
+    columns.iter().find_map(|&column| {
+        let cell = rows.cell(row, column);
+        let cell = cell.trim_ascii();
+        let is_set = (1..=LONGEST).contains(&cell.len()) && cell != UNSET.as_bytes();
+        is_set.then(|| String::from_utf8_lossy(cell).into_owned())
+    })
 }
 
 impl Context {

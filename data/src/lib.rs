@@ -12,10 +12,11 @@ pub mod intake;
 mod known;
 pub mod scale;
 mod selection;
+pub mod series;
 pub mod table;
 pub mod time;
 
-pub use context::{Context, ContextColumns};
+pub use context::{Context, ContextColumns, ContextNames, RowTimes};
 pub use dataset::{
     BestColumn, Inspection, LabelledRows, Prepared, Split, TrainingData, UNLABELLED, UNTYPED,
     inspect, prepare, prepare_from, read_for_testing, read_labelled, read_test,

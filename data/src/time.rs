@@ -33,6 +33,11 @@ impl Moment {
         ((self.0[0] - self.0[1]).abs() <= 3600.0).then_some(self.0[0])
     }
 
+    /// One of the ways in which it can be meant. Rows of one day keep their order and their steps.
+    pub fn roughly(self) -> f64 {
+        self.0[0]
+    }
+
     /// A Unix time in any unit, or seconds from any start.
     pub fn of_number(number: f64) -> Self {
         let mut units = std::iter::successors(Some(1.0), |unit| Some(10.0 * unit)).take(12);
@@ -120,6 +125,21 @@ pub fn timestamp(text: &str) -> Option<Timestamp> {
     let text = text.replace('/', "-");
     let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok();
     text.parse().ok().or_else(local)
+}
+
+/// These `seconds` as a date and a time of day in this machine's time zone, unless they count from
+/// some other start.
+pub fn spelled(seconds: f64) -> String {
+    match Timestamp::from_second(seconds as i64).ok().filter(|_| seconds >= LEAST_UNIX_TIME) {
+        Some(stamp) => stamp.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string(),
+        None => seconds.to_string(),
+    }
+}
+
+/// A time as its table writes it, but a Unix time as a date.
+pub fn readable(text: &str) -> String {
+    let stamp = text.parse::<f64>().ok().and_then(|_| unix(text));
+    stamp.map_or_else(|| text.to_owned(), |stamp| spelled(stamp.as_duration().as_secs_f64()))
 }
 
 /// Reads the digits themselves, since a float has too few for microseconds.

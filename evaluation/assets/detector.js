@@ -122,6 +122,7 @@ function showFacts(facts) {
 function showDetector(pictures, test) {
   if (byId("detector").children.length) return;
   if (pictures.timeline) showTimeline(pictures);
+  if (pictures.incidents) showIncidents(pictures);
   if (test) showRates(test);
   showHistogram(pictures);
   if (!test) return byId("histogram").closest("section").classList.add("wide");

@@ -1,5 +1,8 @@
 //! Scores rows under noise, missing cells and jitter.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use dbso_data::{LabelledRows, UNLABELLED};
 use dbso_network::Cells;
 use rayon::prelude::*;
@@ -12,6 +15,7 @@ use dbso_network::kernels::{
 use dbso_network::loader::Corruption;
 use dbso_sdae::Model;
 use dbso_sdae::rows::{Excerpt, jitter};
+use dbso_sdae::series::Followed;
 
 const MOST_DRAWS: usize = 10;
 /// Draws stop once they cover this many rows, when a rate's standard error is under 0.04 points.
@@ -54,8 +58,13 @@ impl Fault {
 pub struct Bench<'a> {
     pub(crate) set: InstructionSet,
     pub model: &'a Model,
-    pub rows: &'a LabelledRows,
+    /// Machine by machine, and where each was in its file if that was elsewhere.
+    pub rows: Cow<'a, LabelledRows>,
+    pub(crate) order: Option<Vec<usize>>,
+    /// For a series, what `detect` makes of them. Faults are tried under the same baselines.
+    pub(crate) followed: Option<Followed>,
     scaled: Cells,
+    unshifted: Option<Arc<Cells>>,
 }
 
 impl<'a> Bench<'a> {
@@ -63,13 +72,31 @@ impl<'a> Bench<'a> {
         if rows.classes.iter().all(|&class| class == UNLABELLED) {
             return Err(EvaluationError::NoLabels);
         }
-        let mut scaled = rows.cells.clone();
-        model.encoder().scale(&mut scaled);
-        Ok(Self { set: instruction_set()?, model, rows, scaled })
+        let set = instruction_set()?;
+        let (sorted, order) = rows.by_machine().unzip();
+        let rows = sorted.map_or(Cow::Borrowed(rows), Cow::Owned);
+        let followed =
+            (model.history() > 0).then(|| Followed::of(set, model, &rows.cells, &rows.places));
+        let scale = |cells: &Cells| {
+            let mut scaled = cells.clone();
+            model.encoder().scale(&mut scaled);
+            scaled
+        };
+        let shifted = followed.as_ref().and_then(|followed| followed.shifted.as_ref());
+        let scaled = scale(shifted.unwrap_or(&rows.cells));
+        let unshifted = shifted.map(|_| Arc::new(scale(&rows.cells)));
+        Ok(Self { set, model, rows, order, followed, scaled, unshifted })
     }
 
     pub fn clean_scores(&self) -> Vec<f32> {
-        self.scores(None, 0)
+        match &self.followed {
+            Some(followed) => followed.assessments.iter().map(|row| row.score).collect(),
+            None => self.scores(None, 0),
+        }
+    }
+
+    pub(crate) fn shifted(&self) -> Option<&Cells> {
+        self.followed.as_ref()?.shifted.as_ref()
     }
 
     /// The mean rates over all draws.
@@ -99,12 +126,17 @@ impl<'a> Bench<'a> {
                     }
                     Some((Fault::Missing, level)) => corruption.blank = Some(Strip([level; ROWS])),
                     Some((Fault::Jitter, level)) => {
-                        let mut raw = Excerpt::of(&self.rows.cells, &rows, model.history());
+                        let mut raw = Excerpt::of(
+                            self.shifted().unwrap_or(&self.rows.cells),
+                            &rows,
+                            model.history(),
+                        );
                         jitter(&mut raw.cells, model.encoder(), level.sqrt(), self.set, &mut noise);
                         (jittered, rows) = (Some(raw.cells), raw.rows);
                     }
                     None => {}
                 }
+                scorer.unshifted = self.unshifted.clone().filter(|_| jittered.is_none());
                 let cells = jittered.as_ref().unwrap_or(&self.scaled);
                 for (score, row) in
                     scores.iter_mut().zip(scorer.corrupted(cells, &rows, &mut noise, &corruption))
@@ -113,6 +145,8 @@ impl<'a> Bench<'a> {
                 }
             },
         );
+        let floors = self.followed.iter().flat_map(|followed| &followed.floors);
+        scores.iter_mut().zip(floors).for_each(|(score, &floor)| *score -= floor);
         model.smoother().all(scores.into_iter())
     }
 }

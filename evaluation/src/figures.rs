@@ -100,10 +100,11 @@ pub fn evaluate_with_pictures(
     let bench = Bench::new(model, rows)?;
     let evaluation = bench.evaluate(&SWEEP);
     let scored = Scored {
-        cells: &rows.cells,
+        rows: &bench.rows,
+        shifted: bench.shifted(),
         scores: &bench.clean_scores(),
-        classes: &rows.classes,
-        number: &|index| index as u64 + 1,
+        changes: bench.followed.as_ref().map_or(&[], |followed| &followed.changes),
+        number: &|index| bench.order.as_ref().map_or(index, |order| order[index]) as u64 + 1,
         in_time_order: is_in_time_order(model, &evaluation.incidents),
     };
     Ok((evaluation, Pictures::of(bench.set, model, &scored)))
@@ -115,7 +116,7 @@ fn is_in_time_order(model: &Model, incidents: &IncidentFigures) -> bool {
 
 impl Bench<'_> {
     pub fn evaluate(&self, sweep: &[(Fault, &[f64])]) -> Evaluation {
-        let (model, rows, scores) = (self.model, self.rows, self.clean_scores());
+        let (model, rows, scores) = (self.model, &*self.rows, self.clean_scores());
         let tally = AlertCounts::of(&rows.classes, &scores, model.threshold());
         let confusion = tally.confusion();
         let rates = confusion.rates();
@@ -124,7 +125,7 @@ impl Bench<'_> {
         let in_time_order = is_in_time_order(model, &incidents);
         let stretches = Stretches::of(&rows.classes, &scores, model.threshold(), in_time_order);
         let ranking = Ranking::of(&rows.classes, &scores);
-        let type_confusion = TypeConfusion::of(self.set, model, rows);
+        let type_confusion = TypeConfusion::of(self);
 
         let known = model.attack_types();
         let is_unseen = |name: &String| !known.is_empty() && !known.contains(name);

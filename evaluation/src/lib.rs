@@ -1,7 +1,9 @@
 //! How a model does on labelled rows, as they are and under faults, and the pages that show it.
 
+mod explanation;
 mod faults;
 mod figures;
+mod incident_table;
 mod incidents;
 mod intervals;
 mod metrics;

@@ -7,6 +7,7 @@ use dbso_data::UNLABELLED;
 use dbso_network::kernels::InstructionSet;
 use serde::Serialize;
 
+use crate::incident_table::IncidentTable;
 use crate::ranking::{CurvePoint, Ranking};
 use crate::scored::Scored;
 use crate::timeline::Timeline;
@@ -27,6 +28,8 @@ pub struct Pictures {
     curve: Vec<CurvePoint>,
     histogram: Histogram,
     timeline: Option<Timeline>,
+    /// For rows in time order.
+    incidents: Option<IncidentTable>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -68,10 +71,11 @@ impl Pictures {
             rows: rows.scores.len(),
             alerts: rows.scores.iter().filter(|&&score| score >= threshold).count(),
             ceiling: *axis.end(),
-            curve: Ranking::of(rows.classes, rows.scores).curve(),
+            curve: Ranking::of(&rows.rows.classes, rows.scores).curve(),
             histogram: Histogram::of(rows, &axis, threshold),
             timeline: (rows.in_time_order && !rows.scores.is_empty())
                 .then(|| Timeline::of(set, model, rows)),
+            incidents: rows.in_time_order.then(|| IncidentTable::of(set, model, rows)),
         }
     }
 }
@@ -89,7 +93,7 @@ impl Histogram {
         let from_threshold = |score: f32| ((score - threshold) / width).floor() as i64;
         let first = from_threshold(*axis.start());
         let [mut normal, mut attack, mut unlabelled] = [(); 3].map(|()| vec![0; BINS + 1]);
-        for (&score, &class) in rows.scores.iter().zip(rows.classes) {
+        for (&score, &class) in rows.scores.iter().zip(&rows.rows.classes) {
             let counts = match class {
                 0 => &mut normal,
                 UNLABELLED => &mut unlabelled,

@@ -4,11 +4,11 @@ use dbso_data::{UNLABELLED, Values};
 use dbso_network::kernels::InstructionSet;
 use serde::Serialize;
 
-use crate::scored::Scored;
+use crate::explanation::{Contribution, explain};
+use crate::scored::{RowLabel, Scored};
 use crate::spans::incident_spans;
 use dbso_sdae::Model;
 use dbso_sdae::evidence::Weights;
-use dbso_sdae::rows::Excerpt;
 
 /// About one for each pixel.
 const MOST_STRETCHES: usize = 1000;
@@ -20,8 +20,8 @@ const MOST_SENSORS: usize = 4;
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Timeline {
     rows_in_stretch: usize,
-    /// The number of its first row, and at the end one more, past the last row.
-    edges: Vec<u64>,
+    /// The number of its first row, with its time and its machine if it has them.
+    labels: Vec<RowLabel>,
     highest: Vec<f32>,
     median: Vec<f32>,
     has_attack: Vec<bool>,
@@ -45,21 +45,19 @@ impl Timeline {
         let count = rows.scores.len();
         let length = count.div_ceil(MOST_STRETCHES);
         let starts = || (0..count).step_by(length);
-        let peak = |start: usize| {
-            let stretch = start..count.min(start + length);
-            stretch.max_by(|&a, &b| rows.scores[a].total_cmp(&rows.scores[b])).unwrap_or(start)
-        };
-        let peaks: Vec<_> = starts().map(peak).collect();
+        let peaks =
+            Vec::from_iter(starts().map(|start| rows.peak(start..count.min(start + length))));
         let median = |scores: &[f32]| {
             *scores.to_vec().select_nth_unstable_by(scores.len() / 2, f32::total_cmp).1
         };
         let is_attack = |&class: &u16| class != 0 && class != UNLABELLED;
         Self {
             rows_in_stretch: length,
-            edges: starts().map(rows.number).chain([(rows.number)(count - 1) + 1]).collect(),
+            labels: starts().map(|row| rows.label(model, row)).collect(),
             highest: peaks.iter().map(|&row| rows.scores[row]).collect(),
             median: rows.scores.chunks(length).map(median).collect(),
             has_attack: rows
+                .rows
                 .classes
                 .chunks(length)
                 .map(|classes| classes.iter().any(is_attack))
@@ -101,40 +99,9 @@ fn traces(set: InstructionSet, model: &Model, rows: &Scored, peaks: &[usize]) ->
         ColumnTrace {
             name: described.name.clone(),
             shares: found().map(|it| (100.0 * it.share).round() as u8).collect(),
-            read: peaks.iter().take(drawn).map(|&row| rows.cells.row(row)[column]).collect(),
+            read: peaks.iter().take(drawn).map(|&row| rows.rows.cells.row(row)[column]).collect(),
             expected: found().take(drawn).map(|it| it.expected.unwrap_or(f32::NAN)).collect(),
         }
     };
     order.into_iter().take(MOST_COLUMNS).map(trace).collect()
-}
-
-/// One column's part in what the guard makes of a row.
-struct Contribution {
-    share: f32,
-    /// For a number of a series.
-    expected: Option<f32>,
-}
-
-/// Each column's contribution to each of the `peaks`.
-fn explain(
-    set: InstructionSet,
-    model: &Model,
-    rows: &Scored,
-    peaks: &[usize],
-) -> Vec<Vec<Contribution>> {
-    let mut scorer = model.scorer(set);
-    let mut findings = Vec::new();
-    for &peak in peaks {
-        let mut excerpt = Excerpt::of(rows.cells, &[peak as u32], model.history());
-        model.encoder().scale(&mut excerpt.cells);
-        let signals = scorer.clean(&excerpt.cells, &excerpt.rows);
-        let blame = scorer.blame(&signals[0], 0, f32::MIN).unwrap_or_default();
-        let row = excerpt.cells.row(excerpt.rows[0] as usize);
-        let contribution = |(column, &share): (usize, &f32)| Contribution {
-            share,
-            expected: model.reading(&blame, row, column).map(|reading| reading.expected),
-        };
-        findings.push(blame.parts.iter().enumerate().map(contribution).collect());
-    }
-    findings
 }

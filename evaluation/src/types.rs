@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use dbso_data::{LabelledRows, UNLABELLED};
+use dbso_data::UNLABELLED;
 use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::faults::Bench;
 use crate::metrics::ratio;
 use dbso_sdae::{Assessment, Detector, Model};
 
@@ -27,7 +28,8 @@ pub struct TypeConfusion {
 
 impl TypeConfusion {
     /// `None` unless both the model and the file have attack types.
-    pub(crate) fn of(set: InstructionSet, model: &Model, rows: &LabelledRows) -> Option<Self> {
+    pub(crate) fn of(bench: &Bench) -> Option<Self> {
+        let (model, rows) = (bench.model, &bench.rows);
         if model.attack_types().is_empty() || !rows.has_attack_types() {
             return None;
         }
@@ -35,15 +37,17 @@ impl TypeConfusion {
         let types = model.attack_types().iter().cloned();
         let called: Vec<_> = normal().chain(types).chain(["unknown".to_owned()]).collect();
         let mut counts = BTreeMap::new();
-        let mut smoother = model.smoother();
-        for ((score, attack_type), &class) in
-            likely_types(set, model, &rows.cells).zip(&rows.classes)
-        {
-            let row = smoother.push(Assessment { score, attack_type, ..Assessment::default() });
-            let named = row.attack_type.map_or(called.len() - 1, |index| 1 + usize::from(index));
+        let likely = match &bench.followed {
+            Some(followed) => {
+                Vec::from_iter(followed.assessments.iter().map(|row| (row.score, row.attack_type)))
+            }
+            None => likely_types(bench.set, model, &rows.cells),
+        };
+        for ((score, attack_type), &class) in likely.into_iter().zip(&rows.classes) {
+            let named = attack_type.map_or(called.len() - 1, |index| 1 + usize::from(index));
             if class != UNLABELLED {
                 let line = counts.entry(class).or_insert_with(|| vec![0; called.len()]);
-                line[if row.score >= model.threshold() { named } else { 0 }] += 1;
+                line[if score >= model.threshold() { named } else { 0 }] += 1;
             }
         }
         let normal_counts = counts.remove(&0).unwrap_or_else(|| vec![0; called.len()]);
@@ -69,22 +73,23 @@ impl TypeConfusion {
     }
 }
 
-/// The score of each row of the raw `cells` before smoothing, and its likely type.
-fn likely_types(
-    set: InstructionSet,
-    model: &Model,
-    cells: &Cells,
-) -> impl Iterator<Item = (f32, Option<u16>)> {
-    let (values, length) = (cells.values(), BLOCK * cells.width());
-    let assess = |detector: &mut Detector, (index, block): (usize, &[f32])| {
+/// The smoothed score of each row of the raw `cells` and its likely type, for a model without a history.
+fn likely_types(set: InstructionSet, model: &Model, cells: &Cells) -> Vec<(f32, Option<u16>)> {
+    let assess = |detector: &mut Detector, block: &[f32]| {
         let mut rows = Vec::new();
-        detector.resume(&values[..index * length]);
         detector.assess_raw(Cells::new(cells.width(), block.to_vec()), &mut rows);
         Vec::from_iter(rows.iter().map(|row| (row.score, row.attack_type)))
     };
-    let blocks =
-        values.par_chunks(length).enumerate().map_init(|| Detector::on(set, model), assess);
-    blocks.collect::<Vec<_>>().into_iter().flatten()
+    let blocks = cells
+        .values()
+        .par_chunks(BLOCK * cells.width())
+        .map_init(|| Detector::on(set, model), assess);
+    let mut smoother = model.smoother();
+    let smooth = |(score, attack_type)| {
+        let row = smoother.push(Assessment { score, attack_type, ..Assessment::default() });
+        (row.score, row.attack_type)
+    };
+    blocks.collect::<Vec<_>>().into_iter().flatten().map(smooth).collect()
 }
 
 #[cfg(test)]

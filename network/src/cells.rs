@@ -37,6 +37,8 @@ pub fn sort(cells: &mut [f32]) {
 pub struct Cells {
     width: usize,
     values: Vec<f32>,
+    /// The rows of a series that do not follow on from the row above, rising.
+    starts: Vec<u32>,
 }
 
 impl Cells {
@@ -44,7 +46,27 @@ impl Cells {
     /// If `values` does not hold whole rows of `width` cells.
     pub fn new(width: usize, values: Vec<f32>) -> Self {
         assert!(width > 0 && values.len().is_multiple_of(width), "cells must form whole rows");
-        Self { width, values }
+        Self { width, values, starts: Vec::new() }
+    }
+
+    /// With a history that starts afresh at each of these rising rows.
+    pub fn with_starts(self, starts: Vec<u32>) -> Self {
+        Self { starts, ..self }
+    }
+
+    pub fn starts(&self) -> &[u32] {
+        &self.starts
+    }
+
+    /// The rows in the `history` of a `row`.
+    pub fn past(&self, row: u32, history: usize) -> Range<u32> {
+        let start = self.starts[..self.starts.partition_point(|&start| start <= row)].last();
+        row.saturating_sub(history as u32).max(start.copied().unwrap_or(0))..row
+    }
+
+    /// The stretches of `rows` in which each follows on from the one before.
+    pub fn runs<'a>(&self, rows: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
+        rows.chunk_by(|&row, &next| row + 1 == next && self.starts.binary_search(&next).is_err())
     }
 
     /// A copy of these `rows`, in their order.

@@ -77,8 +77,9 @@ pub struct Residuals<'a> {
     layers: Vec<Layer>,
     offsets: Panel,
     products: Vec<Strip>,
-    /// For the latest panel, each row's likeliest component.
+    /// For the latest panel, each row's likeliest component and its cost under that.
     pub component: Strip,
+    pub cost: Strip,
     /// Under that, how far each coordinate is from where the others put it, in standard deviations.
     pub studentised: Vec<Strip>,
 }
@@ -92,6 +93,7 @@ impl<'a> Residuals<'a> {
             offsets: Panel::new(size),
             products: vec![Strip::ZERO; size],
             component: Strip::ZERO,
+            cost: Strip::ZERO,
             studentised: vec![Strip::ZERO; size],
         }
     }
@@ -99,7 +101,7 @@ impl<'a> Residuals<'a> {
     /// For a `point` without blanks.
     pub fn find(&mut self, set: InstructionSet, point: &[Strip]) {
         let Gaussians { means, precisions, costs } = self.gaussians;
-        let mut least = Strip::ZERO.map(|_| f32::INFINITY);
+        self.cost = Strip::ZERO.map(|_| f32::INFINITY);
         for (index, layer) in self.layers.iter().enumerate() {
             for ((offset, point), mean) in self.offsets.iter_mut().zip(point).zip(means.row(index))
             {
@@ -111,8 +113,8 @@ impl<'a> Residuals<'a> {
             };
             let start = Strip::ZERO.map(|_| costs[index]);
             let cost = self.offsets.iter().zip(&self.products).fold(start, add);
-            let is_least = cost.zip(&least, |cost, least| f32::from(cost < least));
-            least = least.zip(&cost, f32::min);
+            let is_least = cost.zip(&self.cost, |cost, least| f32::from(cost < least));
+            self.cost = self.cost.zip(&cost, f32::min);
             let choose = |old: &Strip, new: Strip| {
                 Strip::from_fn(
                     |lane| if is_least.0[lane] > 0.0 { new.0[lane] } else { old.0[lane] },

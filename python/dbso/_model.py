@@ -67,6 +67,7 @@ class Model:
         rows: Any,
         *,
         false_alarms: float | None = None,
+        fixed_baseline: bool = False,
         where: Mapping[str, Any] | None = None,
         rename: Mapping[str, str] | None = None,
         report: str | PathLike[str] | None = None,
@@ -78,11 +79,13 @@ class Model:
         `false_alarms` moves the threshold, `where` picks rows by the values of columns, and
         `rename` maps columns to the model's names for them. Each call is a stream of its own.
         `report` names an HTML page to write. `derived` adds the columns that the model works
-        out from times, keys and free text.
+        out from times, keys and free text. With `fixed_baseline`, no lasting change in a time
+        series becomes its new baseline.
         """
         settings = changes(where=where, rename=rename)
         page = None if report is None else (report, force)
-        verdicts = self._at(false_alarms).detect(_frames.source(rows), settings, page, derived)
+        model = self._at(false_alarms, fixed_baseline)
+        verdicts = model.detect(_frames.source(rows), settings, page, derived)
         return _frames.aligned(rows, pa.table(verdicts))
 
     def evaluate(
@@ -90,6 +93,7 @@ class Model:
         rows: Any,
         *,
         false_alarms: float | None = None,
+        fixed_baseline: bool = False,
         label: str | None = None,
         normal: Any = None,
         unlabelled: Any = None,
@@ -113,7 +117,8 @@ class Model:
             rename=rename,
         )
         page = None if report is None else (report, force)
-        figures, text = self._at(false_alarms).evaluate(_frames.source(rows), settings, page)
+        model = self._at(false_alarms, fixed_baseline)
+        figures, text = model.evaluate(_frames.source(rows), settings, page)
         return Evaluation(json.loads(figures), text)
 
     def calibrate(
@@ -153,10 +158,9 @@ class Model:
         """The model whose file has this content."""
         return cls(_native.Model(content))
 
-    def _at(self, false_alarms: float | None) -> _native.Model:
-        if false_alarms is None:
-            return self._native
-        return self._native.with_false_alarms(false_alarms)
+    def _at(self, false_alarms: float | None, fixed_baseline: bool) -> _native.Model:
+        model = self._native.with_fixed_baseline() if fixed_baseline else self._native
+        return model if false_alarms is None else model.with_false_alarms(false_alarms)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(),)

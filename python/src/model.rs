@@ -96,6 +96,12 @@ impl Model {
         Ok(Self(model.into()))
     }
 
+    fn with_fixed_baseline(&self) -> Self {
+        let mut model = (*self.0).clone();
+        model.fix_baseline();
+        Self(model.into())
+    }
+
     fn detect(
         &self,
         py: Python<'_>,

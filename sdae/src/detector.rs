@@ -1,8 +1,9 @@
 //! Scores rows with a model, and says why.
 
+use std::sync::Arc;
+
+use dbso_data::Values;
 use dbso_data::derive::Conduct;
-use dbso_data::intake::Stream;
-use dbso_data::{Decoder, Values};
 use dbso_network::Cells;
 use dbso_network::kernels::{InstructionSet, InstructionSetError, Noise, ROWS, instruction_set};
 use dbso_network::loader::Corruption;
@@ -12,17 +13,20 @@ use crate::assessment::{Assessment, Source};
 use crate::model::Model;
 use crate::rows::sort_by_likeness;
 use crate::score::Scorer;
+use crate::series::{Plan, Run};
+use crate::tables::Intake;
 use crate::terms::Blame;
 
 /// A model at work, with its own scratch memory. Use one for each thread.
 ///
-/// If the model has a [history](Model::history) or follows hosts, all rows that one detector is given form one
-/// stream, until [`resume`](Self::resume) starts another.
+/// If the model has a [history](Model::history) or follows hosts, the tables that one detector is given
+/// form one stream, and so do its cells, until [`resume`](Self::resume) starts another. Only tables have
+/// times, machines and a baseline that follows change.
 pub struct Detector<'a> {
     pub(crate) model: &'a Model,
-    scorer: Scorer<'a>,
+    pub(crate) scorer: Scorer<'a>,
     /// For the tables that it is given.
-    pub(crate) intake: Option<(Decoder, Stream)>,
+    pub(crate) intake: Option<Intake>,
 }
 
 impl<'a> Detector<'a> {
@@ -109,30 +113,49 @@ impl<'a> Detector<'a> {
         let start = out.len();
         self.model.encoder().scale(&mut cells);
         self.assess(&cells, out);
-        for (row, raw) in
-            out[start..].iter_mut().zip(raw.iter().flat_map(|raw| raw.values().chunks(raw.width())))
-        {
-            for (reading, column) in row.readings.iter_mut().zip(row.columns) {
-                if let (Some(reading), Some(column)) = (reading, column) {
-                    reading.read = raw[column as usize].clamp(f32::MIN, f32::MAX);
-                }
-            }
+        for (index, row) in out[start..].iter_mut().enumerate() {
+            raw.iter().for_each(|raw| correct_readings(row, raw.row(index), &[]));
         }
     }
 
-    /// The same for rows that a stream has followed, each of which has one of the `conducts`.
-    pub(crate) fn assess_followed(
+    /// The same for the rows of a stream, by their `plan`. They have `conducts` if their hosts are followed.
+    pub(crate) fn assess_planned(
         &mut self,
         cells: Cells,
+        plan: &Plan,
         conducts: &[Conduct],
-        out: &mut Vec<Assessment>,
-    ) {
-        let start = out.len();
-        self.assess_raw(cells, out);
-        out[start..]
-            .iter_mut()
-            .zip(conducts)
-            .for_each(|(row, conduct)| row.behaviour = conduct.finding);
+    ) -> Vec<Assessment> {
+        let mut all = Vec::new();
+        if self.model.history() == 0 {
+            self.assess_raw(cells, &mut all);
+        } else {
+            all.resize(cells.rows(), Assessment::default());
+            plan.runs.iter().for_each(|run| self.assess_run(&cells, run, &mut all));
+        }
+        all.iter_mut().zip(conducts).for_each(|(row, conduct)| row.behaviour = conduct.finding);
+        all
+    }
+
+    fn assess_run(&mut self, cells: &Cells, run: &Run, all: &mut [Assessment]) {
+        let (encoder, width) = (self.model.encoder(), cells.width());
+        let rows = run.rows.iter().flat_map(|&row| cells.row(row));
+        let mut shifted = Cells::new(width, run.past.iter().chain(rows).copied().collect());
+        self.scorer.unshifted = (!run.offsets.is_empty()).then(|| {
+            let mut unshifted = shifted.clone();
+            encoder.scale(&mut unshifted);
+            Arc::new(unshifted)
+        });
+        // The past too, or a new offset would be a jump.
+        shifted.values_mut().chunks_mut(width).for_each(|row| run.shift(row));
+        encoder.scale(&mut shifted);
+        let mut assessments = Vec::new();
+        self.scorer.restart();
+        self.assess(&shifted, &mut assessments);
+        self.scorer.unshifted = None;
+        for (&row, &assessment) in run.rows.iter().zip(&assessments[run.past.len() / width..]) {
+            all[row] = assessment;
+            correct_readings(&mut all[row], cells.row(row), &run.offsets);
+        }
     }
 
     /// The score of each row of a matrix of raw cells, which has a column for each of the encoder's:
@@ -153,5 +176,15 @@ impl<'a> Detector<'a> {
         let mut assessments = Vec::new();
         self.assess_raw(rows.into(), &mut assessments);
         assessments.iter().map(|row| row.score).collect()
+    }
+}
+
+/// Gives an `alert` the readings of its `raw` row, and expects them at the baseline with these `offsets`.
+fn correct_readings(alert: &mut Assessment, raw: &[f32], offsets: &[(u32, f32)]) {
+    for (reading, column) in alert.readings.iter_mut().zip(alert.columns) {
+        if let (Some(reading), Some(column)) = (reading, column) {
+            reading.read = raw[column as usize].clamp(f32::MIN, f32::MAX);
+            reading.expected += offsets.iter().find(|it| it.0 == column).map_or(0.0, |it| it.1);
+        }
     }
 }

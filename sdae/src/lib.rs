@@ -43,6 +43,7 @@ mod recalibration;
 pub mod rows;
 #[doc(hidden)]
 pub mod score;
+pub mod series;
 mod smoother;
 mod tables;
 #[doc(hidden)]

@@ -12,6 +12,7 @@ use crate::assessment::Reading;
 use crate::calibration::{BudgetError, Thresholds};
 use crate::networks::Networks;
 use crate::score::Scorer;
+use crate::series::HOLD_ROWS;
 use crate::smoother::Smoother;
 use crate::terms::Blame;
 
@@ -22,6 +23,9 @@ pub struct Description {
     pub attack_types: Vec<String>,
     pub encoder: Encoder,
     pub thresholds: Thresholds,
+    /// A series takes no lasting change for its new baseline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fixed_baseline: bool,
 }
 
 /// A trained detector. [`Detector`](crate::Detector) puts it to work.
@@ -89,9 +93,32 @@ impl Model {
         ))
     }
 
-    /// A row's score depends on this many rows before it, and on no others but through the window.
+    /// A row is judged with this many rows before it.
     pub fn history(&self) -> usize {
         self.networks.history()
+    }
+
+    /// Whether a change that holds steady for long becomes the baseline, as it does by default in a series.
+    pub fn follows_baseline(&self) -> bool {
+        self.history() > 0 && !self.description.fixed_baseline
+    }
+
+    /// Keeps the baseline of training, so that a lasting change alerts for as long as it lasts.
+    pub fn fix_baseline(&mut self) {
+        self.description.fixed_baseline = true;
+    }
+
+    /// What to do about rows that are normal but raise too many alerts.
+    pub fn advice_on_change(&self) -> String {
+        let retrain = "train again on rows that end with it";
+        match (self.history(), self.follows_baseline()) {
+            (0, _) => "if this traffic is normal, run `dbso calibrate` on it".to_owned(),
+            (_, false) => format!("if this change is normal, {retrain}"),
+            (_, true) => format!(
+                "a change becomes the baseline once it has held for {HOLD_ROWS} rows, and if a \
+                 normal one goes on raising alerts, {retrain}"
+            ),
+        }
     }
 
     /// Whether a row's verdict depends on the rows before it.

@@ -84,8 +84,10 @@ impl Networks {
                 terms.push(Box::new(DensityTerm::new(set, layout, density, reconstruction())));
             }
             terms.push(Box::new(reconstruction()));
-            if let Some(Density { coordinates, relations: Some(relations), .. }) = density {
-                terms.push(Box::new(RelationsTerm::new(set, layout, coordinates, relations)));
+            if let Some(density) =
+                density.as_ref().filter(|it| it.relations.iter().any(Option::is_some))
+            {
+                terms.push(Box::new(RelationsTerm::new(set, layout, density, encoder.machine())));
             }
             let columns = encoder.text_columns();
             if !columns.is_empty() {
@@ -154,13 +156,17 @@ impl Networks {
             && (has_both || self.ensemble.is_none() && self.prototypes.is_none())
             && positions.all(|position| position.input < layout.inputs())
             && self.prototypes.iter().all(|prototypes| prototypes.suit(layout.inputs()))
+            && self.density().is_none_or(|it| it.relations.len() <= encoder.machines().len().max(1))
             && self.preprocessing.suits(&layout)
             && self.limits.iter().all(suit)
     }
 
     /// The rows before a row that its signals depend on.
     pub fn history(&self) -> usize {
-        let density = self.guard.as_ref().and_then(|guard| guard.density.as_ref());
-        density.and_then(|density| density.dynamics.as_ref()).map_or(0, |dynamics| dynamics.history)
+        self.density().and_then(|it| it.dynamics.as_ref()).map_or(0, |dynamics| dynamics.history)
+    }
+
+    pub fn density(&self) -> Option<&Density> {
+        self.guard.as_ref()?.density.as_ref()
     }
 }

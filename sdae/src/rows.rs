@@ -36,11 +36,11 @@ pub struct PanelRows {
     pub is_past: bool,
 }
 
-/// `rows` a panel at a time, with the `history` before each run of consecutive ones.
-pub fn panels(rows: &[u32], history: usize) -> impl Iterator<Item = PanelRows> {
-    let streams = rows.chunk_by(move |&row, &next| history == 0 || row + 1 == next);
-    streams.flat_map(move |run| {
-        let past = Vec::from_iter(run[0].saturating_sub(history as u32)..run[0]);
+/// These `rows` of `cells` a panel at a time, with the `history` before each run of consecutive ones.
+pub fn panels(cells: &Cells, rows: &[u32], history: usize) -> impl Iterator<Item = PanelRows> {
+    let streams = if history == 0 { vec![rows] } else { cells.runs(rows).collect() };
+    streams.into_iter().filter(|run| !run.is_empty()).flat_map(move |run| {
+        let past = Vec::from_iter(cells.past(run[0], history));
         let past = Vec::from_iter(past.chunks(ROWS).map(|rows| (rows.to_vec(), true)));
         let all = past.into_iter().chain(run.chunks(ROWS).map(|rows| (rows.to_vec(), false)));
         all.enumerate().map(|(index, (rows, is_past))| PanelRows {
@@ -88,28 +88,25 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// Copies each of `stretches` with the `history` rows before it. A later stretch that has fewer
-    /// before it starts with copies of the first row.
+    /// Copies each of `stretches` with the `history` rows before it.
     pub fn new<'a>(
         cells: &Cells,
         stretches: impl Iterator<Item = &'a [u32]>,
         history: usize,
     ) -> Self {
-        let (mut values, mut rows) = (Vec::new(), Vec::new());
-        for stretch in stretches {
-            let first = stretch[0] as usize;
-            let past = if values.is_empty() { history.min(first) } else { history };
-            (1..=past).rev().for_each(|lag| values.extend(cells.row(first.saturating_sub(lag))));
-            for &row in stretch {
-                rows.push((values.len() / cells.width()) as u32);
-                values.extend(cells.row(row as usize));
-            }
+        let (mut copied, mut rows, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+        for run in stretches.flat_map(|stretch| cells.runs(stretch)) {
+            starts.push(copied.len() as u32);
+            copied.extend(cells.past(run[0], history));
+            rows.extend((copied.len() as u32..).take(run.len()));
+            copied.extend(run);
         }
-        Self { cells: Cells::new(cells.width(), values), rows }
+        let cells = cells.select(copied.into_iter().map(|row| row as usize));
+        Self { cells: cells.with_starts(starts), rows }
     }
 
     pub fn of(cells: &Cells, rows: &[u32], history: usize) -> Self {
-        Self::new(cells, runs(rows), history)
+        Self::new(cells, [rows].into_iter(), history)
     }
 
     /// As if exported with three significant digits.
@@ -189,5 +186,6 @@ mod tests {
             (cells.values(), &rows[..]),
             (&[0.0, 1.0, 2.0, 7.0, 8.0, 9.0][..], &[1, 2, 5][..])
         );
+        assert_eq!(cells.past(4, 2), 3..4, "the runs stay apart");
     }
 }

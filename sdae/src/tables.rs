@@ -6,7 +6,16 @@ use dbso_data::intake::{Batch, Stream};
 use dbso_data::table::Input;
 use dbso_data::{DataError, Decoder};
 
+use crate::series::{Histories, Levels};
 use crate::{Assessment, Detector};
+
+/// What the tables so far have left.
+pub(crate) struct Intake {
+    decoder: Decoder,
+    stream: Stream,
+    histories: Histories,
+    levels: Levels,
+}
 
 impl Detector<'_> {
     /// Assesses the rows of a small `table`, such as CSV with a header or JSON Lines. Columns are
@@ -15,25 +24,33 @@ impl Detector<'_> {
         &mut self,
         table: impl Into<Vec<u8>>,
     ) -> Result<Vec<Assessment>, DataError> {
-        let encoder = self.model.encoder();
-        let new = || (Decoder::of_every_row(encoder), Stream::new(encoder));
-        // The detector keeps the history itself, since that also spans its other methods.
-        let (decoder, mut stream) = self.intake.take().unwrap_or_else(new);
+        let (model, set) = (self.model, self.scorer.set);
+        let mut intake = self.intake.take().unwrap_or_else(|| Intake {
+            decoder: Decoder::of_every_row(model.encoder()),
+            stream: Stream::new(model.encoder()),
+            histories: Histories::default(),
+            levels: Levels::default(),
+        });
+        let Intake { decoder, stream, histories, levels } = &mut intake;
         let assess = || {
             let mut reader = decoder.open(Input::stream("the table", Cursor::new(table.into())))?;
-            let mut assessments = Vec::new();
+            let mut all = Vec::new();
             while let Some(block) = reader.next_block()? {
-                let Batch { rows, cells, conducts, bad_rows, .. } =
+                let Batch { rows, cells, conducts, places, bad_rows, .. } =
                     stream.advance(decoder.decode(block, 0));
                 if let Some(bad) = bad_rows.first() {
                     return Err(DataError(rows.describe(bad)));
                 }
-                self.assess_followed(cells, &conducts, &mut assessments);
+                let plan = histories.plan(set, model, &cells, places);
+                let mut assessments = self.assess_planned(cells, &plan, &conducts);
+                // Smoothing is left to the caller.
+                levels.settle(model, 1, &plan, &mut assessments);
+                all.append(&mut assessments);
             }
-            Ok(assessments)
+            Ok(all)
         };
         let assessments = assess();
-        self.intake = Some((decoder, stream));
+        self.intake = Some(intake);
         assessments
     }
 }

@@ -177,8 +177,8 @@ fn a_table_without_the_keys_is_refused_unless_the_model_has_none() {
     let folder = site();
     let inspected = &folder.run("inspect quiet.csv --assume-normal --json").succeeded().json()[0];
     assert_eq!(
-        (&inspected["time"][0], &inspected["derived"][0]),
-        (&"ts".into(), &"dbso.behaviour".into())
+        (&inspected["time"][0], &inspected["derived"]),
+        (&"ts".into(), &["dbso.id.resp_p.number", "dbso.behaviour"].into())
     );
     let features = "id.resp_p,orig_bytes,resp_bytes,conn_state\n443,900,9000,SF\n";
     folder.write("bare.csv", features);
@@ -306,7 +306,7 @@ fn data_in_a_name_and_a_query_in_a_path_stand_out() {
 fn onnxruntime_agrees_given_the_derived_columns() {
     let folder = site();
     let derived = folder.run("detect m later.csv --derived").succeeded().out;
-    let last = |line: &str| line.rsplit(',').next().unwrap().to_owned();
+    let last = |line: &str| Vec::from_iter(line.rsplit(',').take(2)).join(",");
     let rows = folder.read("later.csv");
     let joined =
         rows.lines().zip(derived.lines()).map(|(row, more)| format!("{row},{}\n", last(more)));

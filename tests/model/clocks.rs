@@ -7,7 +7,7 @@ use crate::support::Folder;
 const TRAIN: &str = "train --assume-normal --individual 1,32,0.1";
 
 /// The rows of a `table`, each with a time, `hours` apart from 1 January 2030 on. Months have 28 days.
-fn timed(table: &str, hours: usize) -> (String, Vec<String>) {
+pub fn timed(table: &str, hours: usize) -> (String, Vec<String>) {
     let mut lines = table.lines();
     let header = format!("time,{}\n", lines.next().unwrap());
     let line = |(row, cells): (usize, &str)| {
@@ -115,6 +115,66 @@ fn a_reading_that_is_off_by_a_few_times_its_noise_is_caught_and_named() {
     };
     assert!(records[1000..].iter().filter(names_it).count() > 450);
     assert!(records[..1000].iter().filter(|record| record["verdict"] == "attack").count() < 60);
+}
+
+#[test]
+fn a_gap_starts_the_history_afresh() {
+    let folder = Folder::new();
+    let (header, rows) = timed(&readings(0..6000, |_, _, value| value), 1);
+    folder.write("year.csv", header.clone() + &rows[..4000].concat());
+    folder.run(&format!("{TRAIN} --train year.csv --out m")).succeeded();
+    let kept = (4000..6000).filter(|row| row % 100 < 88).map(|row| &rows[row][..]);
+    let gaps = header + &String::from_iter(kept);
+    folder.write("gaps.csv", &gaps);
+    let untimed = gaps.lines().map(|line| line.split_once(',').unwrap().1.to_owned() + "\n");
+    folder.write("untimed.csv", String::from_iter(untimed));
+    let after_gaps = |file| {
+        share(&Vec::from_iter(
+            alerts(&folder, &format!("m {file}")).into_iter().step_by(88).skip(1),
+        ))
+    };
+    assert!(after_gaps("gaps.csv") < 0.2 && after_gaps("untimed.csv") > 0.9);
+}
+
+#[test]
+fn a_running_total_that_wraps_is_judged_by_its_rate() {
+    let folder = Folder::new();
+    // The meter counts what flows out, or half of that while it is `tampered` with.
+    let metered = |table: String, tampered: std::ops::Range<usize>| {
+        let mut total = 40_000.0;
+        let line = |(row, line): (usize, &str)| match line.split(',').nth(2).unwrap().parse::<f64>()
+        {
+            Ok(outflow) => {
+                total =
+                    (total + outflow / if tampered.contains(&row) { 2.0 } else { 1.0 }) % 65_536.0;
+                format!("{line},{total:.1}\n")
+            }
+            Err(_) => format!("{line},volume\n"),
+        };
+        String::from_iter(table.lines().enumerate().map(line))
+    };
+    folder.write("year.csv", metered(readings(0..4000, |_, _, value| value), 0..0));
+    folder.write("later.csv", metered(later(|_, _, value| value), 1401..1501));
+    folder
+        .run(&format!("{TRAIN} --train year.csv --out m"))
+        .succeeded()
+        .logged("`volume` is a running total");
+    let raised = alerts(&folder, "m later.csv");
+    assert!(share(&raised[..1400]) < 0.06 && share(&raised[1400..]) > 0.95);
+}
+
+#[test]
+fn an_upset_that_is_left_out_is_named_by_its_time() {
+    let folder = Folder::new();
+    let off = |hour, sensor: usize| {
+        f64::from((672..700).contains(&hour) && SENSORS[sensor] == "pressure")
+    };
+    let (header, rows) =
+        timed(&readings(0..4000, |hour, at, value| value + 5.0 * off(hour, at)), 1);
+    folder.write("year.csv", header + &rows.concat());
+    folder
+        .run(&format!("{TRAIN} --train year.csv --out m"))
+        .logged("2030-02-01 00:00:00 to 2030-02-0");
 }
 
 #[test]

@@ -13,7 +13,10 @@ use crate::support::{Folder, public_file};
 /// Holds the export of the model `m` against `detect` on `rows`.
 pub fn assert_runtimes_agree(folder: &Folder, rows: &str) {
     assert!(folder.run("export m --onnx m.onnx").succeeded().log.contains("left to the caller"));
-    folder.write("verdicts.csv", folder.run(&format!("detect m {rows}")).succeeded().out);
+    folder.write(
+        "verdicts.csv",
+        folder.run(&format!("detect m {rows} --fixed-baseline")).succeeded().out,
+    );
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/model/other_runtimes.py");
     let rows = rows.strip_prefix('@').map_or(folder.path(rows), public_file);
     let python = std::env::var_os("DBSO_PYTHON").unwrap_or("python3".into());

@@ -1,9 +1,12 @@
 //! The commands that make, judge or convert one model, as whole processes.
 
+mod baselines;
 mod budget;
-mod clocks;
+pub mod clocks;
 mod evaluating;
 pub mod exporting;
+mod labelled_series;
+mod machines;
 pub mod plant;
 mod public_data;
 mod series;

@@ -138,7 +138,7 @@ fn a_wild_sensor_among_only_four_is_not_taken_for_noise() {
     for (wild, shift) in [4.0, 120.0, 50.0, 12.0].into_iter().enumerate() {
         let shifted = later(|_, sensor, value| if sensor == wild { value + shift } else { value });
         folder.write("wild.csv", four(shifted));
-        let caught = share(&alerts(&folder, "m wild.csv"));
+        let caught = share(&alerts(&folder, "m wild.csv --fixed-baseline"));
         assert!(caught > 0.9, "{}: {caught}", SENSORS[wild]);
     }
 }

@@ -9,7 +9,7 @@ use super::{TEST, TRAIN, demo, json, number};
 
 /// Change these only together with `ARITHMETIC_VERSION`, or with what the model file holds.
 const MODEL_HASHES: [(&str, &str); 2] = [
-    ("robust", "07edf19102b143a14fb9653840e2ccd7e816a9b98d99373b8d6245d606b839ad"),
+    ("robust", "21cc5576b315c166b2d45cf98b67136192a2ff7643ecb3dcf623b9de90568fe3"),
     ("paper", "d56a8b02c4f87d62445e20f7f4f54552c7a31b282947f2829eb0038e419f3d6d"),
 ];
 

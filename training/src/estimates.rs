@@ -91,8 +91,8 @@ impl Estimate<'_> {
             return self.trial_work();
         }
         let (rows, training) = self.trial.refit();
-        // A plant's guard is fitted again for each fold.
-        let times = if self.trial.unchecked_trainer().is_plant() { 3.0 } else { 1.0 };
+        // The guard of a series is fitted again for each fold.
+        let times = if self.trial.unchecked_trainer().is_series() { 3.0 } else { 1.0 };
         times * self.rest(rows.len(), &training)
     }
 

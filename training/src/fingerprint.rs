@@ -82,6 +82,7 @@ fn fixed_data() -> TrainingData {
             spare: Vec::new(),
         },
         classes,
+        times: Vec::new(),
         file_starts: vec![0],
     }
 }

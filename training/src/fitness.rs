@@ -28,7 +28,7 @@ const TYPES_WEIGHT: f64 = 0.2;
 const GUARD_WEIGHT: f64 = 0.2;
 /// The budget of a model that has none.
 const USUAL_BUDGET: f64 = 0.03;
-/// Without attacks, the noise has this share of `Q` as its variance. All of it would bury any
+/// Without attacks or in a series, the noise has this share of `Q` as its variance. All of it would bury any
 /// fault, and leave every individual at chance.
 const SENSOR_NOISE_SHARE: f64 = 0.001;
 
@@ -65,7 +65,8 @@ pub fn score(
     }
 
     let classes = Vec::from_iter(validation.iter().map(|&row| data.classes[row as usize]));
-    let [clean, noisy] = signals(&data.cells, validation, fitness.noise_variance);
+    let share = if model.history() > 0 { SENSOR_NOISE_SHARE } else { 1.0 };
+    let [clean, noisy] = signals(&data.cells, validation, share * fitness.noise_variance);
     let accuracy = |rows: &[Signals]| {
         AlertCounts::of(&classes, &scores(rows), model.threshold()).confusion().rates().accuracy
     };

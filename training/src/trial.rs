@@ -162,6 +162,8 @@ impl<'a> TrialRun<'a> {
         let validation = if split.calibration.is_empty() { &[][..] } else { &split.validation };
         let mut rows = [&split.train, validation, &split.spare].concat();
         if training.history() > 0 {
+            // A series is cross-fitted, and so learns from all rows.
+            rows.extend(&split.calibration);
             rows.sort_unstable();
         }
         // The rows that a trial would train on if the search took no sample.
@@ -192,10 +194,8 @@ impl<'a> TrialRun<'a> {
             Some(given) => Ok(Some(given).filter(|given| !given.members.is_empty())),
             None => ensemble(trainer, rows, settings.members),
         };
-        if trainer.is_plant() {
-            let mut all = [&rows[..], &self.data.split.calibration].concat();
-            all.sort_unstable();
-            return trainer.plant_model(&all);
+        if trainer.is_series() && settings.refit > 0.0 {
+            return trainer.series_model(rows, ensemble);
         }
         trainer.held_out_model(rows, ensemble, true)
     }

@@ -24,7 +24,14 @@ impl Settings {
         }
     }
 
-    /// Whether a table with or without attacks is taken to be in time order.
+    /// Whether rows that turn out to be a series get a history.
+    pub fn may_be_series(&self) -> bool {
+        self.training.guard
+            && self.training.history != Some(0)
+            && self.data.split != Some(SplitKind::Random)
+    }
+
+    /// Whether a table with or without attacks is taken to be in time order, even if it is no series.
     pub fn splits_by_time(&self, has_attacks: bool) -> bool {
         let looks_back = self.training.window > 1 || self.training.history() > 0;
         let may_look_back = self.varies("training.window") || self.varies("training.history");
@@ -40,8 +47,11 @@ impl Settings {
         has_attacks: bool,
         is_series: impl FnOnce() -> bool,
     ) -> (SplitKind, Self) {
-        let kind =
-            if self.splits_by_time(has_attacks) { SplitKind::Time } else { SplitKind::Random };
+        let usual = || if self.may_be_series() && is_series() { USUAL_HISTORY } else { 0 };
+        let history = self.training.history.unwrap_or_else(usual);
+        let is_ordered =
+            self.splits_by_time(has_attacks) || history > 0 && self.data.split.is_none();
+        let kind = if is_ordered { SplitKind::Time } else { SplitKind::Random };
         let mut data = DataSettings { split: Some(kind), ..self.data.clone() };
         let has_budget =
             self.training.false_alarms.is_some() || self.varies("training.false_alarms");
@@ -49,10 +59,6 @@ impl Settings {
             // A budget cannot be kept without rows to set the thresholds on.
             data.calibration = DataSettings::defaults(Recipe::Robust).calibration;
         }
-        let history = self.training.history.unwrap_or_else(|| {
-            let helps = kind == SplitKind::Time && self.training.guard && is_series();
-            if helps { USUAL_HISTORY } else { 0 }
-        });
         let is_alone = !has_attacks && history == 0;
         let mixtures = self.training.mixtures.or(is_alone.then_some(LONE_MIXTURES));
         let training =

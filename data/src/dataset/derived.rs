@@ -5,11 +5,13 @@ use std::sync::Arc;
 use dbso_common::Settings;
 use dbso_common::text::{listed, quoted};
 use dbso_network::Cells;
+use dbso_network::cells::BLANK;
 use foldhash::HashMap;
 
-use super::finding_keys::has_no_keys;
+use super::dictionary::Dictionary;
+use super::finding_keys::{Found, has_no_keys};
 use super::{LabelledRows, UNLABELLED};
-use crate::derive::{Behaviour, Derivation, Flow, Keys, TextModel, TimeColumn, text_of};
+use crate::derive::{Behaviour, Derivation, Flow, TextModel, port_numbers, text_of};
 use crate::table::Rows;
 use crate::time::Moment;
 use crate::{DataError, Encoder};
@@ -24,14 +26,16 @@ pub(super) struct Texts {
 
 #[derive(Default)]
 pub(super) struct Ingredients {
-    /// The time of a table without keys, and that of each row.
-    pub time: Option<TimeColumn>,
+    pub found: Found,
+    /// Each row's cell in the columns for the time and for a lone key.
     pub times: Vec<Moment>,
-    pub keys: Option<Keys>,
+    pub lone_key: Option<(Dictionary, Vec<f32>)>,
     /// The user has named the keys or the time.
     are_keys_given: bool,
     flows: Vec<Flow>,
     pub texts: Vec<Texts>,
+    /// The destination port, if it is a feature, and its number in each row.
+    pub port: Option<(String, Vec<f32>)>,
     rows: usize,
     /// The rows whose time or host cannot be read, and why the first cannot.
     unreadable: Option<(usize, String)>,
@@ -65,10 +69,21 @@ impl Ingredients {
             }
             of_row.resize(self.rows, 0);
         }
-        if let Some(time) = &self.time {
-            self.times.extend(time.read(rows).map(|time| time.unwrap_or(Moment::UNKNOWN)));
+        if let Some((name, numbers)) = &mut self.port {
+            numbers.resize(self.rows - rows.len(), BLANK);
+            numbers.extend(port_numbers(rows, name));
         }
-        let Some(keys) = &self.keys else { return Ok(()) };
+        let Found { time, keys, lone_key } = &self.found;
+        self.times.extend(time.iter().flat_map(|time| time.moments(rows)));
+        if let Some(name) = lone_key {
+            let (names, cells) =
+                self.lone_key.get_or_insert_with(|| (Dictionary::keeping_case(), Vec::new()));
+            cells.extend(
+                rows.header().find(name).into_iter().flat_map(|column| names.read(rows, column)),
+            );
+            cells.resize(self.rows, Dictionary::UNSET);
+        }
+        let Some(keys) = keys else { return Ok(()) };
         let lacking =
             Vec::from_iter(keys.columns().filter(|it| rows.header().require("", it).is_err()));
         if !lacking.is_empty() {
@@ -88,8 +103,8 @@ impl Ingredients {
 
     /// The derivation for rows of these `classes`, and its columns for those that have a label.
     pub fn fit(self, classes: &[u16]) -> Result<(Derivation, Cells), String> {
-        let Self { mut keys, flows, mut texts, .. } = self;
-        if let Some((count, first)) = self.unreadable {
+        let Self { found: Found { mut keys, .. }, flows, mut texts, port, .. } = self;
+        if let Some((count, first)) = self.unreadable.filter(|_| keys.is_some()) {
             tracing::warn!(
                 "{count} rows have no time or host that can be read; the first is {first}"
             );
@@ -105,7 +120,12 @@ impl Ingredients {
         let mut behaviour = keys.map(|keys| Behaviour::new(keys, has_attacks, &flows));
         texts.sort_by(|a, b| a.column.cmp(&b.column));
         let size = TextModel::FEATURES.len();
-        let width = texts.len() * size + behaviour.as_ref().map_or(0, Behaviour::width);
+        // Classifiers learn which ports are attacked, so only a lone guard needs more.
+        let port =
+            port.filter(|(_, numbers)| !has_attacks && numbers.iter().any(|it| !it.is_nan()));
+        let width = texts.len() * size
+            + usize::from(port.is_some())
+            + behaviour.as_ref().map_or(0, Behaviour::width);
         if width == 0 {
             return Ok(Default::default());
         }
@@ -120,7 +140,12 @@ impl Ingredients {
             }
             model
         };
-        let texts = texts.iter().enumerate().map(fit).collect();
+        let texts: Vec<_> = texts.iter().enumerate().map(fit).collect();
+        let port = port.map(|(name, numbers)| {
+            let rows = labelled.iter().enumerate();
+            rows.for_each(|(place, &row)| cells.row_mut(place)[texts.len() * size] = numbers[row]);
+            name
+        });
         if let Some(behaviour) = &mut behaviour {
             behaviour.learn(
                 &flows,
@@ -129,7 +154,10 @@ impl Ingredients {
                 &mut cells,
             );
         }
-        Ok((Derivation { texts, behaviour: behaviour.map(Arc::new) }, cells))
+        Ok((
+            Derivation { texts, port, trends: Vec::new(), behaviour: behaviour.map(Arc::new) },
+            cells,
+        ))
     }
 }
 

@@ -5,7 +5,7 @@ use dbso_common::settings::DataSettings;
 
 use super::load::FileColumn;
 use super::roles::{ADDRESS, ASKED, Kind, TIME_STAMP};
-use crate::context::ContextColumns;
+use crate::context::{ContextColumns, ContextNames};
 use crate::derive::{Keys, TimeColumn};
 use crate::known::{KNOWN, Names};
 use crate::table::{Rows, no_such_column};
@@ -13,6 +13,19 @@ use crate::table::{Rows, no_such_column};
 /// Whether `--key none` turns keys off.
 pub(super) fn has_no_keys(settings: &DataSettings) -> bool {
     settings.key.iter().any(|key| key.eq_ignore_ascii_case("none"))
+}
+
+pub(super) fn key_needs_time(cause: &str) -> String {
+    format!("--key needs the time of each row ({cause}): name its column with --time")
+}
+
+#[derive(Default)]
+pub(super) struct Found {
+    /// That of a table that may be a series.
+    pub time: Option<TimeColumn>,
+    pub keys: Option<Keys>,
+    /// A host without a peer, which may be a machine.
+    pub lone_key: Option<String>,
 }
 
 /// The first rows of a table, and what training makes of its columns.
@@ -45,24 +58,29 @@ impl Finder<'_> {
     }
 
     /// The time and the keys, as far as the table has them. Keys need a time.
-    pub fn find(&self) -> Result<(Option<TimeColumn>, Option<Keys>), String> {
-        let context = ContextColumns::of(self.rows.header(), None);
+    pub fn find(&self) -> Result<Found, String> {
+        let context = ContextColumns::of(self.rows.header(), &ContextNames::default());
         let (time, ends) = (self.time(&context)?, self.ends(&context)?);
+        let lone_key = match ends {
+            [Some(host), None, _] if self.settings.key.len() <= 1 => Some(self.name(host)),
+            _ => None,
+        };
+        let ends = Some(ends).filter(|[host, peer, _]| {
+            host.is_some() && (peer.is_some() || !self.settings.key.is_empty())
+        });
         let (time, [host, peer, port]) = match (time, ends) {
             (Ok(time), Some(ends)) => (time, ends),
-            (Err(cause), Some(_)) if !self.settings.key.is_empty() => {
-                return Err(format!(
-                    "--key needs the time of each row ({cause}): name its column with --time"
-                ));
+            (Err(cause), Some(_)) if !self.settings.key.is_empty() && lone_key.is_none() => {
+                return Err(key_needs_time(&cause));
             }
-            (Err(cause), Some(_)) if !context.time.is_empty() => {
+            (Err(cause), Some(_)) if !context.time.is_empty() && lone_key.is_none() => {
                 tracing::warn!(
                     "hosts are not followed over time ({cause}); if a column has each row's time or \
                      its seconds from any start, name it with --time"
                 );
-                return Ok((None, None));
+                return Ok(Found::default());
             }
-            (time, _) => return Ok((time.ok(), None)),
+            (time, _) => return Ok(Found { time: time.ok(), keys: None, lone_key }),
         };
         let (header, usual) = (self.rows.header(), &KNOWN.names);
         let named = |names: &Names| self.usable(&ContextColumns::ranked(header, names));
@@ -73,7 +91,11 @@ impl Finder<'_> {
         let [host, peer, port, sent, received] =
             [host, peer, port, named(&usual.sent_bytes), named(&usual.received_bytes)]
                 .map(|column| column.map(|column| self.name(column)));
-        Ok((None, host.map(|host| Keys { time, host, peer, port, sent, received, failure })))
+        Ok(Found {
+            time: lone_key.is_some().then(|| time.clone()),
+            keys: host.map(|host| Keys { time, host, peer, port, sent, received, failure }),
+            lone_key,
+        })
     }
 
     /// The first column most of whose times can be read, or why there is none. That is an error if
@@ -102,10 +124,10 @@ impl Finder<'_> {
         if asked.is_some() { Err(cause) } else { Ok(Err(cause)) }
     }
 
-    /// The host, its peer and the port, if there are to be keys.
-    fn ends(&self, context: &ContextColumns) -> Result<Option<[Option<usize>; 3]>, String> {
+    /// The host, its peer and the port.
+    fn ends(&self, context: &ContextColumns) -> Result<[Option<usize>; 3], String> {
         if has_no_keys(self.settings) {
-            return Ok(None);
+            return Ok([None; 3]);
         }
         let given = self.settings.key.iter().map(|key| self.asked("--key", key));
         let given: Vec<_> = given.collect::<Result<_, _>>()?;
@@ -121,6 +143,6 @@ impl Finder<'_> {
         });
         let peer = peer.filter(|&peer| Some(peer) != host);
         let port = given.get(2).copied().or_else(|| self.usable(&context.destination.port));
-        Ok((host.is_some() && (peer.is_some() || !given.is_empty())).then_some([host, peer, port]))
+        Ok([host, peer, port])
     }
 }

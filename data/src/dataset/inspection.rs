@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::BestColumn;
 use crate::Encoder;
+use crate::series::Series;
 use dbso_common::text::{listed, quoted};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -26,6 +27,9 @@ pub struct Inspection {
     /// The columns by which hosts are followed over time.
     pub time: Vec<String>,
     pub keys: Vec<String>,
+    /// For a series, the column that tells its machines apart, and those that are used as rates.
+    pub machine: Option<String>,
+    pub totals: Vec<String>,
     /// Further features, which are worked out from the table.
     pub derived: Vec<String>,
     /// The network inputs that the features become.
@@ -87,7 +91,31 @@ impl Inspection {
         (!keys.is_empty()).then(|| format!("by {} over the time in {}", listed(keys), listed(time)))
     }
 
+    /// A line for each way in which a series is more than one row after another.
+    pub fn series_rules(&self) -> impl Iterator<Item = String> {
+        let machine = self.machine.iter().map(|name| {
+            format!(
+                "each machine in {} has its own history; --key none turns that off",
+                quoted(name)
+            )
+        });
+        machine.chain(self.totals.iter().map(|name| {
+            format!(
+                "{} is a running total, and its rate is used; --keep turns that off",
+                quoted(name)
+            )
+        }))
+    }
+
     pub(super) fn describe(&mut self, encoder: &Encoder, best_column: Option<BestColumn>) {
+        let Series { machine, totals, .. } = encoder.series().clone();
+        if let Some(column) = self.columns.iter_mut().find(|it| Some(&it.name) == machine.as_ref())
+        {
+            self.features.extend(self.ignored.extract_if(.., |name| *name == column.name));
+            (column.role, column.r#type, column.reason) = (Role::Feature, Some("category"), None);
+            column.values = Some(encoder.machines().len());
+        }
+        (self.machine, self.totals) = (machine, totals);
         if let Some(keys) = encoder.keys() {
             (self.time, self.keys) =
                 (keys.time.names().cloned().collect(), keys.names().cloned().collect());

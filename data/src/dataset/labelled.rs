@@ -12,9 +12,10 @@ use crate::derive::Flow;
 use crate::encoder::Decoder;
 use crate::intake::{Batch, Stream, for_each_wave};
 use crate::known::{KNOWN, PublicLayout, column_key};
+use crate::series::{Place, by_machine};
 use crate::table::limits::{MOST_COLUMNS, too_many_columns};
 use crate::table::{Format, Header, Input, Missing, Rows};
-use crate::{Column, DataError, Encoder, Selection};
+use crate::{Column, ContextColumns, ContextNames, DataError, Encoder, RowTimes, Selection};
 use dbso_common::Settings;
 use dbso_common::settings::DataSettings;
 use dbso_network::Cells;
@@ -27,11 +28,38 @@ pub struct LabelledRows {
     /// 0 for normal, `k` for `attack_types[k - 1]`, or [`UNLABELLED`](super::UNLABELLED).
     pub classes: Vec<u16>,
     pub attack_types: Vec<String>,
+    pub places: Vec<Place>,
+    pub times: RowTimes,
     /// For each row, if the model has keys.
     pub(super) flows: Vec<Flow>,
 }
 
 impl LabelledRows {
+    /// For a series with several histories, its rows machine by machine and where each was in the file.
+    pub fn by_machine(&self) -> Option<(Self, Vec<usize>)> {
+        let (order, starts) = by_machine(&self.places);
+        if starts.is_empty() {
+            return None;
+        }
+        let mut times = RowTimes::default();
+        order.iter().for_each(|&row| times.push(self.times.get(row)));
+        let rows = Self {
+            cells: self.cells.select(order.iter().copied()).with_starts(starts),
+            classes: order.iter().map(|&row| self.classes[row]).collect(),
+            attack_types: self.attack_types.clone(),
+            places: order.iter().map(|&row| self.places[row]).collect(),
+            times,
+            flows: Vec::new(),
+        };
+        Some((rows, order))
+    }
+
+    /// Rows with these raw `cells` and no labels.
+    pub fn unlabelled(cells: Cells, places: Vec<Place>, times: RowTimes) -> Self {
+        let classes = vec![super::UNLABELLED; cells.rows()];
+        Self { cells, classes, attack_types: Vec::new(), places, times, flows: Vec::new() }
+    }
+
     pub fn has_attack_types(&self) -> bool {
         super::names_types(&self.attack_types)
     }
@@ -119,14 +147,18 @@ fn read(
     let file = reader.header().file.clone();
     let mut labels = LabelColumns::new(settings, encoder.conventions.label.as_ref());
     let mut others = OtherColumns::new(encoder);
-    let (mut values, mut all_flows) = (Vec::new(), Vec::new());
+    let (mut values, mut all_flows, mut all_places) = (Vec::new(), Vec::new(), Vec::new());
+    let (names, mut times) = (ContextNames::of(encoder), RowTimes::default());
     for_each_wave(
         &mut reader,
         decoder.selection(),
         |rows| decoder.raw_cells(rows),
         &mut Stream::new(encoder),
         |wave| {
-            for Batch { rows, cells, flows, .. } in wave {
+            for Batch { rows, cells, flows, places, .. } in wave {
+                let context = ContextColumns::of(rows.header(), &names);
+                (0..rows.len()).for_each(|row| times.push(context.time(&rows, row).as_deref()));
+                all_places.extend(places);
                 all_flows.extend(flows);
                 values.extend_from_slice(cells.values());
                 others.offer(&rows, &mut labels)?;
@@ -149,6 +181,8 @@ fn read(
         cells,
         classes: labels.classes,
         attack_types: labels.attack_types,
+        places: all_places,
+        times,
         flows: all_flows,
     })
 }

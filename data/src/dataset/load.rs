@@ -124,7 +124,7 @@ impl<'a> Loader<'a> {
             if let Some(ingredients) = &mut self.ingredients {
                 if is_first {
                     let finder = Finder { rows, sources: &self.sources, settings: self.settings };
-                    (ingredients.time, ingredients.keys) = finder.find().map_err(failed)?;
+                    ingredients.found = finder.find().map_err(failed)?;
                 }
                 ingredients.read(rows).map_err(failed)?;
             }
@@ -253,6 +253,11 @@ impl<'a> Loader<'a> {
             && (is_named || survey.holds_free_text())
         {
             ingredients.add_text(&source.name);
+        }
+        if let (Kind::Text { .. }, Some(ingredients)) = (source.kind, &mut self.ingredients)
+            && KNOWN.names.destination_port.has(&source.name)
+        {
+            ingredients.port.get_or_insert_with(|| (source.name.clone(), Vec::new()));
         }
         match (source.kind, source.place) {
             (Kind::Ignored(_), _) => source.dictionary = None,

@@ -23,7 +23,6 @@ mod series;
 mod split;
 mod survey;
 mod tails;
-mod time_order;
 mod unreadable;
 mod wild;
 mod wire;
@@ -46,7 +45,7 @@ pub const UNTYPED: &str = "attack";
 #[derive(Clone, Debug)]
 pub struct TrainingData {
     pub encoder: Encoder,
-    /// The labelled rows in file order, scaled but not clipped.
+    /// The labelled rows in file order or in that of their series, scaled but not clipped.
     pub cells: Cells,
     /// 0 for normal, and `k` for `attack_types[k - 1]`.
     pub classes: Vec<u16>,
@@ -56,6 +55,8 @@ pub struct TrainingData {
     /// The row at which each training file begins, rising from 0. A file without labelled rows has
     /// no entry.
     pub file_starts: Vec<u32>,
+    /// For a series with times, the seconds of each row, or NaN where those are in doubt.
+    pub times: Vec<f64>,
 }
 
 impl TrainingData {

@@ -4,7 +4,6 @@ use super::labelled::check_test_header;
 use super::raw::{Labelled, RawTable};
 use super::series::is_series;
 use super::{BestColumn, Inspection, Split, TrainingData, flags, leak};
-use crate::derive::Pace;
 use crate::encoder::RawColumn;
 use crate::table::Input;
 use crate::{DataError, Encoder};
@@ -43,6 +42,7 @@ pub fn prepare_from(inputs: Vec<Input>, settings: &Settings) -> Result<Prepared,
         );
     }
     inspection.describe(&data.encoder, best_column.clone());
+    inspection.series_rules().for_each(|rule| tracing::info!("{rule}"));
     if let Some(rule) = inspection.key_rule() {
         tracing::info!("hosts are followed {rule}; --key none turns that off");
     }
@@ -69,14 +69,32 @@ fn encode(
     table: RawTable,
     settings: &Settings,
 ) -> Result<(TrainingData, Option<BestColumn>, Resolved), String> {
-    let mut labelled = table.labelled()?;
+    let one_way = table.one_way.clone();
+    let mut labelled = table.labelled(settings)?;
+    let has_attacks = !labelled.attack_types.is_empty();
+    // Flows are tied to those before them through their hosts, and labels give no reason for more.
+    let is_flows = has_attacks && labelled.conventions.derivation.behaviour.is_some();
     // The paper's reference trial takes its inputs as they are, in the order of the file.
     if settings.recipe != Recipe::Paper {
-        if settings.splits_by_time(!labelled.attack_types.is_empty()) {
-            labelled.sort_by_time();
+        if settings.splits_by_time(has_attacks) || settings.may_be_series() {
+            labelled.sort_by_time(settings.splits_by_time(has_attacks));
         }
         labelled.tame_wild_cells();
         labelled.sort_columns();
+    }
+    let (kind, settings) = settings.for_split(has_attacks, || {
+        !is_flows && is_series(&labelled.columns, &labelled.cells, &labelled.classes)
+    });
+    if settings.training.history() > 0 {
+        labelled.arrange_as_series();
+    } else {
+        (labelled.conventions.series, labelled.times) = Default::default();
+    }
+    for name in one_way.iter().filter(|name| !labelled.conventions.series.totals.contains(name)) {
+        tracing::warn!(
+            "{} only rises or only falls; if it is a clock or a running total, leave it out with --ignore",
+            quoted(name)
+        );
     }
     let Labelled {
         mut columns,
@@ -85,20 +103,16 @@ fn encode(
         classes,
         attack_types,
         file_starts,
-        mut conventions,
+        conventions,
         derived,
         times,
     } = labelled;
-    let (kind, settings) =
-        settings.for_split(!attack_types.is_empty(), || is_series(&columns, &cells, &classes));
     let split = Split::of(&cells, &classes, attack_types.len(), kind, &settings);
     split.check(&classes, &settings)?;
     let settings = settings.resolve(split.train.len());
-    let times = times.filter(|_| settings.training.history() > 0);
-    conventions.pace = times.and_then(|(column, times)| Pace::of(column, &times));
     let mut fitted_on = [&split.train[..], &split.spare].concat();
-    if attack_types.is_empty() && settings.training.history() > 0 {
-        // The final model of a plant learns from all rows, so its scales must cover them.
+    if settings.training.history() > 0 {
+        // The final model of a series learns from all rows, so its scales must cover them.
         fitted_on.extend(split.validation.iter().chain(&split.calibration));
     }
     fitted_on.sort();
@@ -116,7 +130,12 @@ fn encode(
         .transpose()?;
     let suspect: Vec<_> = trusted.iter().map(|trusted| !trusted).collect();
     flags::check(encoder.columns(), &suspect, &cells, &classes)?;
-    let data = TrainingData { encoder, cells, classes, attack_types, split, file_starts };
+    let times = times
+        .iter()
+        .flat_map(|(_, times)| times)
+        .map(|time| time.seconds().unwrap_or(f64::NAN))
+        .collect();
+    let data = TrainingData { encoder, cells, classes, attack_types, split, file_starts, times };
     Ok((data, best_column, settings))
 }
 

@@ -3,6 +3,7 @@
 use super::UNLABELLED;
 use super::counters::{counter, runs_one_way};
 use super::derived::Ingredients;
+use super::finding_keys::key_needs_time;
 use super::inspection::{ColumnReport, Inspection, Role, TypeCount};
 use super::labels::Labels;
 use super::load::{FileColumn, Loader};
@@ -33,6 +34,8 @@ pub(super) struct RawTable {
     ingredients: Ingredients,
     /// The columns that have few enough values to be a label.
     label_candidates: Vec<String>,
+    /// The numbers that only rise or only fall.
+    pub one_way: Vec<String>,
 }
 
 struct Feature {
@@ -133,10 +136,15 @@ impl RawTable {
             let is_used = |kind| matches!(kind, Kind::Text { .. } | Kind::Ignored(IDENTIFIER));
             sources.iter().any(|source| source.name == texts.column && is_used(source.kind))
         });
+        ingredients.port.take_if(|(name, _)| {
+            sources
+                .iter()
+                .any(|source| source.name == *name && matches!(source.kind, Kind::Ignored(_)))
+        });
         let label_candidates = sources.iter().rev().filter(|source| source.has_few_codes);
         let label_candidates = label_candidates.map(|source| source.name.clone()).collect();
         let (mut features, mut columns) = (Vec::new(), Vec::new());
-        let mut kept = Vec::new();
+        let (mut kept, mut one_way) = (Vec::new(), Vec::new());
         for source in sources {
             let report = report(&source, labels.rule.as_ref());
             if let Some(place) = source.place.filter(|_| report.role == Role::Feature) {
@@ -144,11 +152,7 @@ impl RawTable {
                 if source.kept {
                     kept.push(source.name.clone());
                 } else if source.kind == Kind::Number && runs_one_way(matrix.column(place), parts) {
-                    tracing::warn!(
-                        "{} only rises or only falls; if it is a clock or a running total, \
-                         leave it out with --ignore",
-                        quoted(&source.name)
-                    );
+                    one_way.push(source.name.clone());
                 }
                 let has_nulls = source.dictionary.as_ref().is_some_and(|words| words.has_nulls);
                 let values = source.dictionary.map(|dictionary| dictionary.values().to_vec());
@@ -179,7 +183,7 @@ impl RawTable {
             selection,
             attack_share: attacks as f32 / (normal + attacks).max(1) as f32,
             derivation: Default::default(),
-            pace: None,
+            series: Default::default(),
         };
         Ok(Self {
             files,
@@ -191,6 +195,7 @@ impl RawTable {
             conventions,
             ingredients,
             label_candidates,
+            one_way,
         })
     }
 
@@ -210,8 +215,8 @@ impl RawTable {
     }
 
     /// The rows that have a label, or why there is nothing to train on.
-    pub fn labelled(mut self) -> Result<Labelled, String> {
-        let Labels { mut classes, attack_types, rule, .. } = self.labels;
+    pub fn labelled(mut self, settings: &Settings) -> Result<Labelled, String> {
+        let Labels { classes, attack_types, rule, .. } = self.labels;
         if self.features.is_empty() {
             return Err("no column is a feature; `dbso inspect` shows why each is ignored".into());
         }
@@ -228,28 +233,45 @@ impl RawTable {
                 ),
             });
         }
-        let times = std::mem::take(&mut self.ingredients.times).into_iter().zip(&classes);
-        let times =
-            times.filter(|&(_, &class)| class != UNLABELLED).map(|(time, _)| time).collect();
-        let times = self.ingredients.time.take().map(|column| (column, times));
-        let (derivation, derived) = self.ingredients.fit(&classes)?;
         let places: Vec<_> = self.features.iter().map(|feature| feature.place).collect();
-        let cells = self.matrix.into_cells(&places, |row| classes[row] != UNLABELLED);
-        let file_starts = labelled_starts(&self.file_starts, &classes);
-        classes.retain(|&class| class != UNLABELLED);
+        let is_labelled = |row: usize| classes[row] != UNLABELLED;
         let (columns, trusted) = self.features.into_iter().map(|f| (f.column, f.trusted)).unzip();
-        Ok(Labelled {
+        let Ingredients { found, times, lone_key, .. } = &mut self.ingredients;
+        let times =
+            found.time.take().map(|column| (column, kept(std::mem::take(times), is_labelled)));
+        let lone_key = found.lone_key.take().zip(lone_key.take()).map(|(name, (names, cells))| {
+            let column =
+                RawColumn { name, values: Some(names.values().to_vec()), has_nulls: false };
+            (column, kept(cells, is_labelled))
+        });
+        let mut labelled = Labelled {
             columns,
             trusted,
-            cells,
-            classes,
+            cells: self.matrix.into_cells(&places, is_labelled),
+            classes: kept(classes.clone(), is_labelled),
             attack_types,
-            file_starts,
-            conventions: Conventions { derivation, ..self.conventions },
-            derived,
+            file_starts: labelled_starts(&self.file_starts, &classes),
+            conventions: self.conventions,
+            derived: Cells::default(),
             times,
-        })
+        };
+        let is_key_unused =
+            lone_key.is_some() && !settings.data.key.is_empty() && found.keys.is_none();
+        if labelled.find_machines(lone_key, settings)? {
+            found.keys = None;
+        } else if is_key_unused {
+            return Err(key_needs_time("it has none, and the rows are no series of machines"));
+        } else if found.keys.is_some() {
+            labelled.times = None;
+        }
+        (labelled.conventions.derivation, labelled.derived) = self.ingredients.fit(&classes)?;
+        Ok(labelled)
     }
+}
+
+/// The `cells` of the rows that `is_kept` is true of.
+fn kept<T>(cells: Vec<T>, is_kept: impl Fn(usize) -> bool) -> Vec<T> {
+    cells.into_iter().enumerate().filter(|&(row, _)| is_kept(row)).map(|(_, cell)| cell).collect()
 }
 
 /// Where the files with these `starts` begin once the rows without a label are gone.

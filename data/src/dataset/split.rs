@@ -311,18 +311,33 @@ fn by_blocks(classes: &[u16], types: usize, offset: u64, settings: &Settings) ->
     blocks.sort_unstable();
     let mut calibration = calibration_share(rows_of[0], settings);
     let mut sides = vec![Side::Train; classes.len()];
-    if types == 0 && has_history && calibration > 0.0 {
+    let mut last = classes.len();
+    if has_history && calibration > 0.0 {
         // A series drifts, and its thresholds are for later rows, so they are set on the last ones.
         calibration = calibration.max(SERIES_CALIBRATION);
         let held = (calibration * classes.len() as f64 / length as f64).round().max(1.0) as usize;
-        units[0] = (classes.len() / length).saturating_sub(held).max(1);
-        blocks.retain(|&(_, block, _)| block < units[0]);
-        sides.iter_mut().skip(units[0] * length).for_each(|side| *side = Side::Calibration);
+        last = (classes.len() / length).saturating_sub(held).max(1) * length;
+        blocks.retain(|&(_, block, class)| block * length < last || class > 0);
+        units[0] = blocks.iter().filter(|&&(.., class)| class == 0).count();
         calibration = 0.0;
     }
     let mut dealer = Dealer::new(&units, classes.len(), [calibration; 2], settings);
     for (_, block, class) in blocks {
         sides[block * length..classes.len().min((block + 1) * length)].fill(dealer.deal(class));
     }
+    let normal = (last..classes.len()).filter(|&row| classes[row] == 0);
+    normal.for_each(|row| sides[row] = Side::Calibration);
+    if has_history {
+        validate_on_some_attacks(&mut sides, classes, settings.data.validation);
+    }
     sides
+}
+
+/// A plant may have seen a single short attack, which then lends validation its last `share`.
+fn validate_on_some_attacks(sides: &mut [Side], classes: &[u16], share: f64) {
+    let attacks = Vec::from_iter((0..classes.len()).filter(|&row| classes[row] > 0));
+    if attacks.len() > 1 && attacks.iter().all(|&row| sides[row] != Side::Validation) {
+        let count = ((share * attacks.len() as f64).ceil() as usize).min(attacks.len() - 1);
+        attacks.iter().rev().take(count).for_each(|&row| sides[row] = Side::Validation);
+    }
 }

@@ -14,7 +14,7 @@ use dbso_network::{Cells, FieldKind};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are sent as little-endian");
 
-const MAGIC: &[u8; 8] = b"dbsodat2";
+const MAGIC: &[u8; 8] = b"dbsodat3";
 
 #[derive(Serialize, Deserialize)]
 struct Preamble<'a> {
@@ -23,6 +23,8 @@ struct Preamble<'a> {
     rows: u32,
     split: [u32; 4],
     file_starts: Cow<'a, [u32]>,
+    starts: Cow<'a, [u32]>,
+    times: u32,
 }
 
 impl TrainingData {
@@ -34,12 +36,15 @@ impl TrainingData {
             rows: self.classes.len() as u32,
             split: self.split.lists().map(|rows| rows.len() as u32),
             file_starts: Cow::Borrowed(&self.file_starts),
+            starts: Cow::Borrowed(self.cells.starts()),
+            times: self.times.len() as u32,
         };
         let json = serde_json::to_vec(&preamble).expect("the preamble is valid JSON");
         let start = [MAGIC, &(json.len() as u64).to_le_bytes(), &json[..]].concat();
         let mut parts = vec![start.into()];
         parts.extend([cast_slice(self.cells.values()), cast_slice(&self.classes)].map(Cow::from));
         parts.extend(self.split.lists().map(|rows| Cow::from(cast_slice::<_, u8>(rows))));
+        parts.push(cast_slice(&self.times).into());
         parts
     }
 
@@ -60,15 +65,16 @@ impl TrainingData {
                         && cell == cell as i32 as f32
             }
         };
-        let in_order = |rows: &Vec<u32>| {
+        let in_order = |rows: &[u32]| {
             rows.is_sorted_by(|a, b| a < b)
                 && rows.last().is_none_or(|&last| (last as usize) < self.classes.len())
         };
         self.cells.values().chunks_exact(kinds.len()).all(|row| row.iter().zip(&kinds).all(fits))
             && self.classes.iter().all(|&class| usize::from(class) <= self.attack_types.len())
-            && self.split.lists().into_iter().all(in_order)
+            && self.split.lists().into_iter().all(|rows| in_order(rows))
             && self.file_starts.first() == Some(&0)
             && in_order(&self.file_starts)
+            && in_order(self.cells.starts())
             && !self.split.train.is_empty()
             && !self.split.validation.is_empty()
     }
@@ -82,7 +88,8 @@ fn read(bytes: &mut impl Read) -> Result<TrainingData, Box<dyn std::error::Error
     let preamble: Preamble<'_> = serde_json::from_slice(&array(bytes, length.try_into()?)?)?;
     let rows = preamble.rows as usize;
     let width = preamble.encoder.columns().len();
-    let cells = Cells::new(width, array(bytes, rows.saturating_mul(width))?);
+    let cells = Cells::new(width, array(bytes, rows.saturating_mul(width))?)
+        .with_starts(preamble.starts.into_owned());
     let classes = array(bytes, rows)?;
     let [train, validation, calibration, spare] = preamble.split.map(|n| array(bytes, n as usize));
     let data = TrainingData {
@@ -97,6 +104,7 @@ fn read(bytes: &mut impl Read) -> Result<TrainingData, Box<dyn std::error::Error
             spare: spare?,
         },
         file_starts: preamble.file_starts.into_owned(),
+        times: array(bytes, preamble.times as usize)?,
     };
     if bytes.read(&mut [0])? > 0 || !data.is_sound() {
         return Err("its parts do not fit together".into());

@@ -22,6 +22,14 @@ impl TimeColumn {
         self.day.iter().chain([&self.name])
     }
 
+    /// The time of each of the `rows`, as far as it can be read.
+    pub(crate) fn moments(&self, rows: &Rows) -> Vec<Moment> {
+        match rows.header().find(&self.name) {
+            Some(_) => self.read(rows).map(|time| time.unwrap_or(Moment::UNKNOWN)).collect(),
+            None => vec![Moment::UNKNOWN; rows.len()],
+        }
+    }
+
     /// The time of each of the `rows`, or why it cannot be read.
     pub(crate) fn read(&self, rows: &Rows) -> impl Iterator<Item = Result<Moment, String>> {
         let [day, column] = [self.day.as_ref(), Some(&self.name)].map(|it| rows.header().find(it?));

@@ -9,7 +9,7 @@ use crate::table::{Rows, zeek_unescaped};
 use dbso_network::cells::{BLANK, UNKNOWN_CATEGORY};
 
 #[derive(Clone, Debug)]
-pub(super) struct Categories {
+pub(crate) struct Categories {
     exact_case: HashMap<String, f32>,
     /// By their names in lower case.
     any_case: HashMap<String, f32>,

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::categories::Categories;
 use super::{Encoder, UNSET};
-use crate::derive::{self, Keys, TextModel, TextScorer, text_of};
+use crate::derive::{Keys, TextModel, TextScorer, TimeColumn, port_numbers, text_of};
 use crate::intake::{Decoded, Raw};
 use crate::known::KNOWN;
 use crate::table::{
@@ -32,8 +32,11 @@ pub struct Decoder {
     selection: Selection,
     /// The columns of free text, whose features follow the table's own.
     texts: Vec<(String, TextScorer)>,
+    /// The destination port, and the place of its number.
+    port: Option<(String, usize)>,
     keys: Option<Keys>,
-    pace: Option<derive::Pace>,
+    /// That of a series. A table need not have it.
+    time: Option<TimeColumn>,
 }
 
 impl Decoder {
@@ -65,8 +68,9 @@ impl Decoder {
             unset: unset.collect(),
             categories,
             texts,
+            port: derivation.port.clone().zip(encoder.port_column()),
             keys,
-            pace: encoder.conventions.pace.clone(),
+            time: encoder.series().pace.as_ref().map(|pace| pace.time.clone()),
             missing: encoder.conventions.missing.clone(),
         }
     }
@@ -168,7 +172,7 @@ impl Decoder {
         Decoded::new(block, done, &self.selection, |rows| self.raw_cells(rows))
     }
 
-    /// All that `rows` give by themselves. The cells of behaviour are left to a stream.
+    /// All that `rows` give by themselves. The cells of trends and behaviour are left to a stream.
     pub(crate) fn raw_cells(&self, rows: &Rows) -> Raw {
         let width = self.unset.len();
         let mut cells = self.unset.repeat(rows.len());
@@ -180,12 +184,16 @@ impl Decoder {
             }
         }
         self.fill_texts(rows, &mut cells);
+        if let Some((name, place)) = &self.port {
+            let rows = cells.chunks_exact_mut(width).zip(port_numbers(rows, name));
+            rows.for_each(|(row, port)| row[*place] = port);
+        }
         let (flows, keyless) = self.keys.as_ref().map(|keys| keys.read(rows)).unwrap_or_default();
         bad_rows.extend(keyless);
         bad_rows.sort_by_key(|bad| bad.row);
         bad_rows.dedup_by_key(|bad| bad.row);
-        let first_times = self.pace.as_ref().map(|pace| pace.first_times(rows)).unwrap_or_default();
-        Raw { cells: Cells::new(width, cells), flows, first_times, bad_rows }
+        let times = self.time.as_ref().map(|time| time.moments(rows)).unwrap_or_default();
+        Raw { cells: Cells::new(width, cells), flows, times, bad_rows }
     }
 
     fn fill_texts(&self, rows: &Rows, cells: &mut [f32]) {

@@ -8,12 +8,14 @@ pub(crate) mod spelling;
 use serde::{Deserialize, Serialize};
 
 pub use crate::table::{UNSET, text_blanks};
+pub(crate) use categories::Categories;
 pub use decoder::Decoder;
 pub(crate) use fit::{RawColumn, spread};
 
 use crate::Selection;
-use crate::derive::{Derivation, Keys, Pace};
+use crate::derive::{Derivation, Keys};
 use crate::scale::Scale;
+use crate::series::Series;
 use crate::table::Missing;
 use crate::table::limits::MOST_COLUMNS;
 use dbso_network::{Cells, Field, FieldKind, Layout};
@@ -103,9 +105,8 @@ pub(crate) struct Conventions {
     pub selection: Selection,
     #[serde(default, skip_serializing_if = "Derivation::is_empty")]
     pub derivation: Derivation,
-    /// For a series whose rows had times.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pace: Option<Pace>,
+    #[serde(default, skip_serializing_if = "Series::is_plain")]
+    pub series: Series,
 }
 
 /// Fitted on training rows and stored in the model.
@@ -138,7 +139,12 @@ impl TryFrom<Unchecked> for Encoder {
         {
             return Err("the derived columns do not fit the others".to_owned());
         }
-        Ok(Self { conventions, ..Self::new(columns)? })
+        let encoder = Self { conventions, ..Self::new(columns)? };
+        let has_all = encoder.derivation().trends.iter().all(|name| encoder.place(name).is_some());
+        match has_all && encoder.series().machine.is_some() != encoder.machines().is_empty() {
+            true => Ok(encoder),
+            false => Err("the series does not fit the columns".to_owned()),
+        }
     }
 }
 
@@ -175,7 +181,35 @@ impl Encoder {
 
     /// The places of the columns that are derived from free text.
     pub fn text_columns(&self) -> std::ops::Range<usize> {
-        self.table_columns().len()..self.columns.len() - self.derivation().behaviour_width()
+        let start = self.table_columns().len();
+        start..start + self.derivation().text_width()
+    }
+
+    /// The place of the column that has the destination port as a number.
+    pub fn port_column(&self) -> Option<usize> {
+        self.derivation().port.as_ref().map(|_| self.text_columns().end)
+    }
+
+    /// The place of the table's column with this `name`.
+    pub(crate) fn place(&self, name: &str) -> Option<usize> {
+        self.table_columns().iter().position(|column| column.name == name)
+    }
+
+    pub fn series(&self) -> &Series {
+        &self.conventions.series
+    }
+
+    /// The place of the column that tells machines apart.
+    pub fn machine(&self) -> Option<usize> {
+        self.place(self.series().machine.as_ref()?)
+    }
+
+    /// Their names, by their categories.
+    pub fn machines(&self) -> &[String] {
+        match self.machine().map(|column| &self.columns[column].values) {
+            Some(Values::Category(names)) => names,
+            _ => &[],
+        }
     }
 
     pub fn derivation(&self) -> &Derivation {

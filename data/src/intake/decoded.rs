@@ -12,8 +12,8 @@ pub(crate) struct Raw {
     pub cells: Cells,
     /// For each row, if the model has keys.
     pub flows: Vec<Flow>,
-    /// Those of the first few rows, if the model knows the pace of its series.
-    pub first_times: Vec<Moment>,
+    /// For each row, if the model knows the pace of its series.
+    pub times: Vec<Moment>,
     /// The rows that cannot be read, in order.
     pub bad_rows: Vec<BadRow>,
 }
@@ -47,7 +47,7 @@ impl Decoded {
 impl Raw {
     /// A row that cannot be read gets no score, and so has no place in a history or a window.
     fn without_bad_rows(self) -> Self {
-        let Self { cells, flows, bad_rows, .. } = &self;
+        let Self { cells, flows, times, bad_rows } = &self;
         if bad_rows.is_empty() || cells.rows() == 0 {
             return self;
         }
@@ -56,6 +56,7 @@ impl Raw {
         Self {
             cells: cells.select(good()),
             flows: good().filter_map(|row| flows.get(row)).copied().collect(),
+            times: good().filter_map(|row| times.get(row)).copied().collect(),
             ..self
         }
     }

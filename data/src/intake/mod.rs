@@ -11,5 +11,5 @@ mod waves;
 
 pub use decoded::Decoded;
 pub(crate) use decoded::Raw;
-pub use stream::{Batch, Past, Stream};
+pub use stream::{Batch, Stream};
 pub(crate) use waves::for_each_wave;

@@ -1,15 +1,13 @@
-//! The one step that sees the rows in their order: it numbers them, hands on their history, and
-//! follows their hosts.
+//! The one step that sees the rows in their order: it numbers them, and follows their machines or
+//! their hosts.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::decoded::{Decoded, Raw};
 use crate::Encoder;
-use crate::derive::{Behaviour, Conduct, Flow, Pace, Watch};
+use crate::derive::{Behaviour, Conduct, Flow, Watch};
+use crate::series::{Place, TrackedColumns, Tracks};
 use crate::table::{BadRow, Rows};
-use crate::time::Moment;
 use dbso_network::Cells;
 
 /// The selected rows of a block, in their place in a stream.
@@ -22,42 +20,22 @@ pub struct Batch {
     /// For each of those, if the model has keys.
     pub flows: Vec<Flow>,
     pub conducts: Vec<Conduct>,
+    /// For each of those.
+    pub places: Vec<Place>,
     /// The other rows, in order.
     pub bad_rows: Vec<BadRow>,
     /// How many rows of the block are not selected.
     pub skipped: usize,
-    /// What the rows before these have left.
-    pub past: Past,
 }
 
-/// The raw cells of the rows in a model's history, as bits, since JSON has no number for a blank.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Past(Vec<u32>);
-
-impl Past {
-    pub fn cells(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.0)
-    }
-
-    /// Adds `rows`, and keeps the last `history`.
-    fn extend(&mut self, rows: &Cells, history: usize) {
-        let (values, kept) = (rows.values(), history * rows.width());
-        let latest = &values[values.len().saturating_sub(kept)..];
-        self.0.extend(latest.iter().map(|cell| cell.to_bits()));
-        self.0.drain(..self.0.len().saturating_sub(kept));
-    }
-}
-
-/// What is carried from each block to the next. The default starts at row 1 and keeps no history.
+/// What is carried from each block to the next. The default starts at row 1 and follows nothing.
 #[derive(Clone, Default)]
 pub struct Stream {
     rows: u64,
-    history: usize,
-    past: Past,
     behaviour: Option<Arc<Behaviour>>,
     watch: Watch,
-    pace: Option<Pace>,
-    first_times: Vec<Moment>,
+    tracked: Option<TrackedColumns>,
+    tracks: Tracks,
 }
 
 impl Stream {
@@ -65,25 +43,20 @@ impl Stream {
     pub fn new(encoder: &Encoder) -> Self {
         Self {
             behaviour: encoder.derivation().behaviour.clone(),
-            pace: encoder.conventions.pace.clone(),
+            tracked: TrackedColumns::of(encoder),
             ..Self::default()
         }
     }
 
-    /// It also hands on the last `history` rows, starting from those in `past`.
-    pub fn with_history(self, history: usize, past: Past) -> Self {
-        Self { history, past, ..self }
-    }
-
-    /// It goes on from what an earlier stream had in its `watch`.
-    pub fn with_watch(self, watch: Watch) -> Self {
-        Self { watch, ..self }
+    /// It goes on from what an earlier stream had in its `watch` and its `tracks`.
+    pub fn resuming(self, watch: Watch, tracks: Tracks) -> Self {
+        Self { watch, tracks, ..self }
     }
 
     /// Whether a block needs more of those before it than their number of rows. If not, blocks
     /// need not wait for each other: each can have a copy of the stream, and [`seek`](Self::seek).
     pub fn is_stateful(&self) -> bool {
-        self.history > 0 || self.behaviour.is_some()
+        self.tracked.is_some() || self.behaviour.is_some()
     }
 
     /// Counts on from this many `rows`, as after a restart or after rows that were passed over.
@@ -92,26 +65,21 @@ impl Stream {
     }
 
     /// What the rows so far leave to the next, and so what a restart needs.
-    pub fn past(&self) -> &Past {
-        &self.past
+    pub fn tracks(&self) -> &Tracks {
+        &self.tracks
     }
 
     /// Takes the next block.
     pub fn advance(&mut self, block: Decoded) -> Batch {
-        let Decoded {
-            rows,
-            places,
-            new_rows,
-            raw: Raw { mut cells, flows, first_times, bad_rows },
-        } = block;
+        let Decoded { rows, places, new_rows, raw: Raw { mut cells, flows, times, bad_rows } } =
+            block;
         let numbers = places.iter().map(|&place| self.rows + place as u64 + 1).collect();
         self.rows += new_rows as u64;
-        self.pace.iter().for_each(|pace| pace.check(&mut self.first_times, &first_times));
-        let conducts = self.follow_hosts(&flows, &mut cells);
-        let past = self.past.clone();
-        self.past.extend(&cells, self.history);
         let skipped = new_rows - places.len();
-        Batch { rows, numbers, cells, flows, conducts, bad_rows, skipped, past }
+        let conducts = self.follow_hosts(&flows, &mut cells);
+        let places = self.tracked.as_ref().map(|it| self.tracks.advance(it, &mut cells, &times));
+        let places = places.unwrap_or_else(|| vec![Place::default(); cells.rows()]);
+        Batch { rows, numbers, cells, flows, conducts, places, bad_rows, skipped }
     }
 
     fn follow_hosts(&mut self, flows: &[Flow], cells: &mut Cells) -> Vec<Conduct> {
@@ -152,13 +120,12 @@ mod tests {
     }
 
     #[test]
-    fn skipped_and_bad_rows_have_numbers_but_no_place_in_the_history() {
-        let mut stream = Stream::default().with_history(2, Past::default());
+    fn skipped_and_bad_rows_have_numbers_but_no_cells() {
+        let mut stream = Stream::default();
         let first = stream.advance(decoded("a,9\na,1\na,2\nb,3\na,4,4\na,5\n", 1));
         assert_eq!((first.numbers, first.skipped), (vec![1, 2, 4, 5], 1));
         assert_eq!(first.cells.values(), [1.0, 2.0, 5.0]);
         let second = stream.advance(decoded("b,6\na,7\n", 0));
-        assert_eq!((second.numbers, second.past.cells()), (vec![7], &[2.0, 5.0][..]));
-        assert_eq!(stream.past().cells(), [5.0, 7.0]);
+        assert_eq!((second.numbers, second.cells.values()), (vec![7], &[7.0][..]));
     }
 }

@@ -21,8 +21,8 @@ const PARETO_SHAPE: f32 = 0.3;
 pub enum Tail {
     /// For evidence, which is a logarithm already.
     Exponential,
-    /// For distances.
-    Pareto,
+    /// For distances. The scale is at least this step for each halving of the share.
+    Pareto(f32),
 }
 
 /// The surprise among at least one of these `values`, with a knot at each halving of the share.
@@ -40,11 +40,11 @@ pub fn surprise(values: impl Iterator<Item = f32>, tail: Tail) -> Table {
     let [earlier, lower] = knots[knots.len().saturating_sub(1 + TAIL_HALVINGS)];
     let step = (start - earlier) * LOG10_2 / (height - lower).max(LOG10_2);
     knots.extend(TAIL_KNOTS.map(|halvings| {
-        let steps = match tail {
-            Tail::Exponential => halvings,
-            Tail::Pareto => libm::expm1f(PARETO_SHAPE * halvings) / PARETO_SHAPE,
+        let (steps, least) = match tail {
+            Tail::Exponential => (halvings, 0.0),
+            Tail::Pareto(least) => (libm::expm1f(PARETO_SHAPE * halvings) / PARETO_SHAPE, least),
         };
-        [start + steps * step.max(gap(start)), height + halvings * LOG10_2]
+        [start + steps * step.max(gap(start)).max(least), height + halvings * LOG10_2]
     }));
     Table::through(knots)
 }
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn surprise_is_minus_the_logarithm_of_the_share_above() {
-        let table = surprise((0..100_000).map(|value| value as f32 / 100.0), Tail::Pareto);
+        let table = surprise((0..100_000).map(|value| value as f32 / 100.0), Tail::Pareto(0.0));
         for share in [0.5_f32, 0.1, 0.03, 0.005] {
             assert!((table.at(1000.0 * (1.0 - share)) + share.log10()).abs() < 0.03, "{share}");
         }
@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn a_value_that_all_normal_rows_share_is_no_surprise() {
-        let table = surprise([0.0; 50].into_iter(), Tail::Pareto);
+        let table = surprise([0.0; 50].into_iter(), Tail::Pareto(0.0));
         assert_eq!(table.at(0.0), 0.0);
         assert!(table.at(0.1) > 3.0);
     }

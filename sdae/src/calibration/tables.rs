@@ -245,16 +245,26 @@ impl Pool<'_> {
 
     fn merger(&self, weights: &Weights, rows: &[Signals]) -> Merger {
         let has_votes = self.kinds.contains(&Kind::Vote);
+        // The votes on a later stretch of a series are no odds, so like a novelty they count by their rarity.
+        let votes_lead = has_votes && self.scorers[0].networks.history() == 0;
+        let known = || match votes_lead {
+            true => Table::line(1.0 / LN_10, weights.bias / LN_10),
+            false => {
+                let votes = rows.iter().map(|row| weights.pool(&self.kinds, &row.values));
+                surprise(votes, Tail::Exponential).then(|surprise| surprise + weights.bias / LN_10)
+            }
+        };
         let table = |(term, &weight): (usize, &f32)| {
             let values = rows.iter().map(|row| row.values[term]);
-            let evidence = |surprise: f32| match has_votes {
+            let evidence = |surprise: f32| match votes_lead {
                 true if surprise < LEAST_SURPRISE => SILENT,
                 true => weight * surprise - 0.5 * EVEN_SURPRISE,
                 false => surprise,
             };
             match self.kinds[term] {
                 Kind::Novelty if weight > 0.0 => {
-                    Some(surprise(values, Tail::Pareto).then(evidence))
+                    let tail = Tail::Pareto(self.scorers[0].terms[term].least_tail_step());
+                    Some(surprise(values, tail).then(evidence))
                 }
                 Kind::Limit => Some(breach(values)),
                 _ => None,
@@ -262,7 +272,7 @@ impl Pool<'_> {
         };
         Merger {
             weights: weights.clone(),
-            known: has_votes.then(|| Table::line(1.0 / LN_10, weights.bias / LN_10)),
+            known: has_votes.then(known),
             tables: weights.terms.iter().enumerate().map(table).collect(),
             weaker_share: None,
         }

@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::{iter, thread};
 
-use dbso_common::text::hex;
+use dbso_common::text::{hex, name_key};
 use dbso_data::Decoder;
 use dbso_data::follow::{Inputs, Sequence};
 use dbso_network::Cells;
@@ -64,6 +64,10 @@ impl Detection {
         self.run(inputs, io::sink())
     }
 
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     pub fn progress(&self) -> Progress {
         self.progress.clone()
     }
@@ -79,11 +83,17 @@ impl Detection {
             // Such a model keeps each host's incidents apart in any case.
             options.carry.push(keys.host.clone());
         }
+        if let Some(machine) = &model.encoder().series().machine
+            && options.incidents
+            && !options.by.iter().any(|name| name_key(name) == name_key(machine))
+        {
+            options.by.push(machine.clone());
+        }
         let mute = options.mute.as_deref().map(MuteFile::open).transpose()?;
         let sha256 = sha256_of(&model, &options);
         let mut state = match &options.state {
             Some(path) => State::load(path, &model, &sha256)?,
-            None => State::new(&model, &sha256),
+            None => State::new(&sha256),
         };
         let decoder = Decoder::selecting(model.encoder(), options.selection.clone());
         let place = options.state.is_some().then(|| state.position.place.clone());

@@ -165,10 +165,10 @@ impl DriftCounts {
             _ => listed(leaders.iter().map(|(column, _)| &column.name)),
         };
         Some(format!(
-            "{kind} on {} of rows (in training {}), led by {leaders}; \
-             if this traffic is normal, run `dbso calibrate` on it",
+            "{kind} on {} of rows (in training {}), led by {leaders}; {}",
             percent(now),
-            percent(usual)
+            percent(usual),
+            model.advice_on_change()
         ))
     }
 }

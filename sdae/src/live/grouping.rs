@@ -5,16 +5,15 @@
 
 use std::fmt::Write;
 
-use dbso_data::ContextColumns;
-use dbso_data::derive::Keys;
+use dbso_data::{ContextColumns, ContextNames};
 
-use super::incidents::{Alert, Incidents, News};
+use super::incidents::{Alert, Incident, Incidents, News, Status};
 use super::names::Names;
 use super::options::Options;
 use super::records::carried_cell;
 use super::verdicts::{Verdict, Verdicts};
 use crate::evidence::Weights;
-use crate::{Model, Source};
+use crate::{Assessment, Model, Source};
 
 /// Keys and carried cells are cut to this many bytes, since they are held for many rows.
 const LONGEST_CELL: usize = 256;
@@ -24,7 +23,7 @@ pub(super) struct Grouping {
     names: Names<String>,
     by: Vec<String>,
     carried: Vec<String>,
-    keys: Option<Keys>,
+    context: ContextNames,
 }
 
 impl Grouping {
@@ -34,7 +33,7 @@ impl Grouping {
             names: Names::new(model, str::to_owned),
             by: options.by.clone(),
             carried: options.carried(),
-            keys: model.encoder().keys().cloned(),
+            context: ContextNames::of(model.encoder()),
         }
     }
 
@@ -45,7 +44,7 @@ impl Grouping {
             |names: &[String]| Vec::from_iter(names.iter().map(|n| rows.header().find_asked(n)));
         let by = places(&self.by);
         let carried = places(&self.carried);
-        let context = ContextColumns::of(rows.header(), self.keys.as_ref());
+        let context = ContextColumns::of(rows.header(), &self.context);
         let (mut key, mut campaign) = (String::new(), String::new());
         let mut conducts = conducts.iter();
         for (row, (&number, verdict)) in numbers.iter().zip(verdicts).enumerate() {
@@ -53,6 +52,21 @@ impl Grouping {
                 carried_cell(rows, row, *column, |cell| {
                     text.push_str(&cell[..cell.floor_char_boundary(LONGEST_CELL)]);
                 });
+            };
+            let cell = |(name, column): (&String, _)| {
+                let mut text = String::new();
+                push_cell(&mut text, column);
+                (name.clone(), text)
+            };
+            let describe = |alert: &Assessment| Alert {
+                row: number,
+                score: alert.score,
+                source: alert.source,
+                attack_type: self.names.attack_type(alert).map(String::as_str),
+                columns: self.names.columns(alert).map(|name| name.map(String::as_str)),
+                behaviour: alert.behaviour,
+                context: context.read(rows, row),
+                carried: self.carried.iter().zip(&carried).map(cell).collect(),
             };
             key.clear();
             for column in &by {
@@ -77,21 +91,7 @@ impl Grouping {
                     }
                 }
                 Verdict::Attack(alert) => {
-                    let cell = |(name, column): (&String, _)| {
-                        let mut text = String::new();
-                        push_cell(&mut text, column);
-                        (name.clone(), text)
-                    };
-                    let alert = Alert {
-                        row: number,
-                        score: alert.score,
-                        source: alert.source,
-                        attack_type: self.names.attack_type(alert).map(String::as_str),
-                        columns: self.names.columns(alert).map(|name| name.map(String::as_str)),
-                        behaviour: alert.behaviour,
-                        context: context.read(rows, row),
-                        carried: self.carried.iter().zip(&carried).map(cell).collect(),
-                    };
+                    let alert = describe(alert);
                     if conduct.is_some()
                         && (alert.source == Source::Guard || alert.behaviour.is_some())
                     {
@@ -101,6 +101,10 @@ impl Grouping {
                     }
                 }
                 Verdict::Muted(_) | Verdict::Error(_) => {}
+            }
+            if let Some((change, score)) = block.change_at(row).zip(verdict.score()) {
+                let alert = Alert { attack_type: None, ..describe(&change.assessment(score)) };
+                news.push((Status::Baseline, Incident::of_baseline(alert, change.clone())));
             }
         }
     }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::watermark::Watermark;
 use crate::Source;
-use crate::evidence::{Change, Evidence, Weights};
+use crate::evidence::{self, Evidence, Weights};
+use crate::series::Change;
 
 /// A key is forgotten, and its incident closed, after this many rows of the stream without an alert
 /// for it. A row has one key, so no more keys than this are ever held.
@@ -59,6 +60,9 @@ pub(super) struct Incident {
     deadline: i64,
     #[serde(default)]
     burst_start: f64,
+    /// Only in the record of a baseline.
+    #[serde(skip)]
+    pub change: Option<Change>,
 }
 
 fn vote(votes: &mut BTreeMap<String, u64>, name: &str, weight: u64) {
@@ -75,6 +79,13 @@ fn ranked(votes: &BTreeMap<String, u64>) -> impl Iterator<Item = &str> {
 }
 
 impl Incident {
+    /// The record of a `change`, at the row that this `alert` describes.
+    pub fn of_baseline(alert: Alert<'_>, change: Change) -> Self {
+        let mut record = Self { change: Some(change), ..Self::default() };
+        record.add(alert);
+        Self { alerts: 0, ..record }
+    }
+
     fn add(&mut self, alert: Alert<'_>) {
         self.last_row = alert.row;
         self.last_time.clone_from(&alert.context.time);
@@ -112,6 +123,8 @@ impl Incident {
 pub(super) enum Status {
     Open,
     Closed,
+    /// No incident of its own: a lasting change has become the baseline.
+    Baseline,
 }
 
 /// The keys that have some evidence against them. Each method adds what it opens or closes to `news`.
@@ -143,14 +156,14 @@ impl Incidents {
         self.by_last_row.insert(alert.row, key);
         let change = incident.evidence.add(alert.score, weights);
         incident.add(alert);
-        if change == Change::Opened {
+        if change == evidence::Change::Opened {
             news.push((Status::Open, incident.clone()));
         }
     }
 
     pub fn normal(&mut self, key: &str, score: f32, weights: &Weights, news: &mut News) {
         let Some(incident) = self.by_key.get_mut(key) else { return };
-        if incident.evidence.add(score, weights) == Change::Spent {
+        if incident.evidence.add(score, weights) == evidence::Change::Spent {
             let last_row = incident.last_row;
             self.end(last_row, news);
         }
@@ -189,7 +202,7 @@ impl Incidents {
         self.deadlines.remove(&(incident.deadline, key.to_owned()));
         incident.deadline = (now + f64::from(idle)) as i64;
         self.deadlines.insert((incident.deadline, key.to_owned()));
-        if change == Change::Opened {
+        if change == evidence::Change::Opened {
             news.push((Status::Open, incident.clone()));
         }
     }
@@ -197,7 +210,7 @@ impl Incidents {
     /// A behaviour is made of ordinary flows, so normal rows do not speak against one.
     pub fn campaign_normal(&mut self, key: &str, score: f32, weights: &Weights, news: &mut News) {
         if let Some(incident) = self.campaigns.get_mut(key).filter(|it| it.behaviour.is_none())
-            && incident.evidence.add(score, weights) == Change::Spent
+            && incident.evidence.add(score, weights) == evidence::Change::Spent
         {
             self.deadlines.remove(&(incident.deadline, key.to_owned()));
             close(self.campaigns.remove(key), news);

@@ -93,7 +93,8 @@ impl<'a, W: Write> Output<'a, W> {
     }
 
     fn take(&mut self, judged: Judged, position: Position) -> Result<(), LiveError> {
-        let Judged { mut text, verdicts, mut summary, muted, tallies, recent, flows } = judged;
+        let Judged { mut text, verdicts, mut summary, muted, tallies, notices, recent, flows } =
+            judged;
         if let Some(block) = verdicts {
             self.log_errors(&block);
             let mut news = News::new();
@@ -102,6 +103,7 @@ impl<'a, W: Write> Output<'a, W> {
             summary.incidents = Some(self.tell(&news, &mut text));
         }
         self.write(&text)?;
+        notices.iter().for_each(|notice| tracing::warn!("{notice}"));
         self.progress.add(summary);
         self.move_to(position);
         if let Some(recent) = recent {

@@ -20,7 +20,8 @@ use super::options::Options;
 use super::records::Records;
 use super::state::{Position, Recent, State};
 use super::verdicts::{Summary, Verdict, Verdicts};
-use crate::{Assessment, Detector, Model, Smoother};
+use crate::series::{Histories, Levels};
+use crate::{Assessment, Detector, Model};
 use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 
@@ -37,6 +38,8 @@ pub(super) struct Judged {
     pub summary: Summary,
     pub muted: MutedCounts,
     pub tallies: Vec<DriftCounts>,
+    /// The log's lines on its changes.
+    pub notices: Vec<String>,
     /// As the block leaves it, if that is to be saved.
     pub recent: Option<Recent>,
     pub flows: Vec<Flow>,
@@ -86,8 +89,8 @@ struct Feed {
     rows: u64,
     /// Where the latest block will leave its turns. The stream is handed on before a block is scored,
     /// so that blocks are still scored side by side.
-    stream: Receiver<Stream>,
-    smoother: Receiver<Smoother>,
+    stream: Receiver<(Stream, Histories)>,
+    levels: Receiver<Levels>,
     messages: SyncSender<Message>,
 }
 
@@ -97,7 +100,7 @@ struct Job {
     done: usize,
     rows_before: u64,
     rules: Arc<[Rule]>,
-    turns: (Turn<Stream>, Turn<Smoother>),
+    turns: (Turn<(Stream, Histories)>, Turn<Levels>),
     result: SyncSender<Judged>,
 }
 
@@ -149,7 +152,7 @@ impl Feed {
             }
             Event::Rows { block, done } => {
                 let (result, pending) = sync_channel(1);
-                let turns = (Turn::after(&mut self.stream), Turn::after(&mut self.smoother));
+                let turns = (Turn::after(&mut self.stream), Turn::after(&mut self.levels));
                 let rules = self.mute.as_mut().zip(self.header.as_ref());
                 let rules = rules.map(|(file, header)| file.rules(header)).unwrap_or_default();
                 let rows_before = self.rows;
@@ -202,24 +205,15 @@ impl Pipeline {
         state: &State,
     ) -> Receiver<Message> {
         self.has_several_files = sequence.has_several_files();
-        let stream = Stream::new(self.model.encoder())
-            .with_history(self.model.history(), state.recent.past.clone())
-            .with_watch(state.watch.clone());
-        self.is_stateful = stream.is_stateful();
-        let stream = first_turn(stream);
-        let smoother = first_turn(state.recent.smoother.clone());
+        let Recent { tracks, histories, levels } = state.recent.clone();
+        let stream = Stream::new(self.model.encoder()).resuming(state.watch.clone(), tracks);
+        self.is_stateful = stream.is_stateful() || self.model.history() > 0;
+        let (stream, levels) = (first_turn((stream, histories)), first_turn(levels));
         let ahead = if self.options.incidents { MOST_AHEAD_WITH_ROWS } else { MOST_AHEAD };
         let (messages, output) = sync_channel(ahead);
         let rows = state.position.rows;
-        self.feed = Mutex::new(Some(Feed {
-            sequence,
-            mute,
-            header: None,
-            rows,
-            stream,
-            smoother,
-            messages,
-        }));
+        self.feed =
+            Mutex::new(Some(Feed { sequence, mute, header: None, rows, stream, levels, messages }));
         output
     }
 
@@ -240,44 +234,57 @@ impl Pipeline {
     fn judge(&self, job: Job, detector: &mut Detector) -> Option<()> {
         let Job { block, done, rows_before, rules, turns, result } = job;
         let decoded = self.decoder.decode(block, done);
-        let advance = |stream: &mut Stream| {
+        let (model, is_saved) = (&self.model, self.options.state.is_some());
+        let advance = |(stream, histories): &mut (Stream, Histories)| {
             stream.seek(rows_before);
-            (stream.advance(decoded), stream.past().clone())
+            let mut batch = stream.advance(decoded);
+            let plan = histories.plan(
+                detector.scorer.set,
+                model,
+                &batch.cells,
+                std::mem::take(&mut batch.places),
+            );
+            (batch, plan, is_saved.then(|| (stream.tracks().clone(), histories.clone())))
         };
-        let (batch, past) = match self.is_stateful {
+        let (batch, plan, saved) = match self.is_stateful {
             true => turns.0.take(advance)?,
-            false => advance(&mut Stream::default()),
+            false => advance(&mut Default::default()),
         };
         let mut tallies = DriftCounts::of_batch(&batch);
-        let Batch { rows, numbers, cells, flows, conducts, bad_rows, skipped, past: before } =
-            batch;
-        if self.model.history() > 0 {
-            detector.resume(before.cells());
-        }
+        let Batch { rows, numbers, cells, flows, conducts, bad_rows, skipped, .. } = batch;
         let raw_cells = self.observers.copy_if_wanted(&cells);
-        let mut assessments = Vec::new();
         let derived = self.derived_cells(&cells);
-        detector.assess_followed(cells, &conducts, &mut assessments);
-        let judge = |smoother: &mut Smoother| {
-            let verdicts = self.verdicts(assessments, &bad_rows, smoother);
+        let mut assessments = detector.assess_planned(cells, &plan, &conducts);
+        let settle = |levels: &mut Levels| {
+            let changes = levels.settle(model, model.window(), &plan, &mut assessments).changes;
             (
-                verdicts,
-                self.options.state.is_some().then(|| Recent { smoother: smoother.clone(), past }),
+                changes,
+                saved.map(|(tracks, histories)| Recent {
+                    tracks,
+                    histories,
+                    levels: levels.clone(),
+                }),
             )
         };
-        let (verdicts, recent) = match self.model.window() {
-            1 => judge(&mut self.model.smoother()),
-            _ => turns.1.take(judge)?,
+        let (changes, recent) = match model.looks_back() {
+            true => turns.1.take(settle)?,
+            false => settle(&mut Levels::default()),
+        };
+        let in_block = |scored: usize| {
+            bad_rows.iter().fold(scored, |row, bad| row + usize::from(bad.row <= row))
         };
         let mut block = Verdicts {
             rows,
             numbers,
-            verdicts,
+            verdicts: self.verdicts(assessments, &bad_rows),
+            changes: changes.into_iter().map(|(row, change)| (in_block(row), change)).collect(),
             bad_rows,
+            plan,
             conducts,
             derived,
             names_file: self.has_several_files,
         };
+        let notices = block.notices(model.encoder());
         let muted = mute::apply(&rules, &mut block);
         DriftCounts::add_alerts(&mut tallies, &block.verdicts);
         let summary = Summary { skipped: skipped as u64, ..block.summary() };
@@ -287,7 +294,7 @@ impl Pipeline {
             self.records.write(&mut text, &block);
         }
         let verdicts = self.options.incidents.then_some(block);
-        result.send(Judged { text, verdicts, summary, muted, tallies, recent, flows }).ok()
+        result.send(Judged { text, verdicts, summary, muted, tallies, notices, recent, flows }).ok()
     }
 
     fn derived_cells(&self, cells: &Cells) -> Vec<f32> {
@@ -297,17 +304,12 @@ impl Pipeline {
     }
 
     /// The verdicts of the rows that were assessed, with the `bad_rows` in their places.
-    fn verdicts(
-        &self,
-        assessments: Vec<Assessment>,
-        bad_rows: &[BadRow],
-        smoother: &mut Smoother,
-    ) -> Vec<Verdict> {
+    fn verdicts(&self, assessments: Vec<Assessment>, bad_rows: &[BadRow]) -> Vec<Verdict> {
         let mut verdicts = Vec::with_capacity(assessments.len() + bad_rows.len());
         let mut judged =
-            assessments.into_iter().map(|assessment| match smoother.push(assessment) {
-                smooth if smooth.score >= self.model.threshold() => Verdict::Attack(smooth),
-                smooth => Verdict::Normal(smooth.score),
+            assessments.into_iter().map(|row| match row.score >= self.model.threshold() {
+                true => Verdict::Attack(row),
+                false => Verdict::Normal(row.score),
             });
         for (index, bad) in bad_rows.iter().enumerate() {
             verdicts.extend(judged.by_ref().take(bad.row - verdicts.len()));

@@ -7,26 +7,44 @@ use std::path::Path;
 use dbso_common::atomic_file;
 use dbso_data::derive::Watch;
 use dbso_data::follow::Place;
-use dbso_data::intake::Past;
+use dbso_data::series::Tracks;
 use serde::{Deserialize, Serialize};
 
 use super::error::LiveError;
 use super::incidents::Incidents;
+use crate::series::{Histories, Levels};
 use crate::{Model, Smoother};
 
-/// Version 1 lacks the hosts and the incidents that end by time, which then start out empty.
+/// Version 1 lacks the machines, the baseline, the hosts and the incidents that end by time, which then start out empty.
 const VERSION: u32 = 2;
 
 /// What the latest rows add to the score of the next. It is handed from block to block.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "StoredRecent")]
 pub(super) struct Recent {
-    pub smoother: Smoother,
-    pub past: Past,
+    pub tracks: Tracks,
+    pub histories: Histories,
+    pub levels: Levels,
 }
 
-impl Recent {
-    pub fn new(model: &Model) -> Self {
-        Self { smoother: model.smoother(), past: Past::default() }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StoredRecent {
+    tracks: Tracks,
+    histories: Histories,
+    levels: Levels,
+    /// Version 1 has these in their place.
+    past: Option<Vec<u32>>,
+    smoother: Option<Smoother>,
+}
+
+impl From<StoredRecent> for Recent {
+    fn from(StoredRecent { tracks, histories, levels, past, smoother }: StoredRecent) -> Self {
+        Self {
+            tracks,
+            histories: past.map_or(histories, Histories::with_past),
+            levels: smoother.map_or(levels, Levels::with_smoother),
+        }
     }
 }
 
@@ -52,14 +70,14 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn new(model: &Model, model_sha256: &str) -> Self {
+    pub fn new(model_sha256: &str) -> Self {
         Self {
             dbso_state: VERSION,
             // The standard library seeds each hasher from the system's random source.
             stream: format!("{:016x}", RandomState::new().hash_one(0)),
             model_sha256: model_sha256.to_owned(),
             position: Position::default(),
-            recent: Recent::new(model),
+            recent: Recent::default(),
             incidents: Incidents::default(),
             watch: Watch::default(),
         }
@@ -78,7 +96,7 @@ impl State {
             result => result.map_err(|error| failed(error.to_string()))?,
         };
         if bytes.is_empty() {
-            return Ok(Self::new(model, model_sha256));
+            return Ok(Self::new(model_sha256));
         }
         let mut state = match serde_json::from_slice::<Self>(&bytes) {
             Ok(state) if (1..=VERSION).contains(&state.dbso_state) => {
@@ -90,9 +108,9 @@ impl State {
         if state.model_sha256 != model_sha256 {
             tracing::info!("the model has changed, so it starts without the rows before");
             state.model_sha256 = model_sha256.to_owned();
-            state.recent = Recent::new(model);
+            state.recent = Recent::default();
         }
-        if !state.recent.past.cells().len().is_multiple_of(model.encoder().columns().len()) {
+        if !state.recent.histories.suit(model) || !state.recent.levels.suit(model) {
             return Err(failed("it is damaged".into()));
         }
         Ok(state)

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use dbso_common::text::{printable, quoted};
 use dbso_data::derive::Conduct;
 use dbso_data::follow::Lost;
 use dbso_data::table::{BadRow, Rows};
+use dbso_data::{ContextColumns, ContextNames, Encoder};
 
 use crate::Assessment;
+use crate::series::{Change, Plan};
 
 #[derive(Clone, Copy)]
 pub enum Verdict {
@@ -19,6 +22,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn score(&self) -> Option<f32> {
+        match self {
+            Self::Normal(score) => Some(*score),
+            _ => self.alert().map(|alert| alert.score),
+        }
+    }
+
     /// The reasons of an alert, muted or not.
     pub fn alert(&self) -> Option<&Assessment> {
         match self {
@@ -34,7 +44,11 @@ pub struct Verdicts {
     pub numbers: Vec<u64>,
     pub verdicts: Vec<Verdict>,
     pub bad_rows: Vec<BadRow>,
-    /// For each of the other rows, if the model follows hosts.
+    /// How the other rows were scored.
+    pub plan: Plan,
+    /// The changes that baselines have taken up, each with the row at which it did.
+    pub changes: Vec<(usize, Change)>,
+    /// For each row that has a score, if the model follows hosts.
     pub conducts: Vec<Conduct>,
     /// Their derived columns row by row, if the options ask for those.
     pub derived: Vec<f32>,
@@ -46,6 +60,46 @@ impl Verdicts {
     pub fn error(&self, index: usize) -> String {
         let error = self.rows.describe(&self.bad_rows[index]);
         if self.names_file { format!("{}, {error}", self.rows.header().file()) } else { error }
+    }
+
+    /// The change that a baseline took up at this `row`.
+    pub fn change_at(&self, row: usize) -> Option<&Change> {
+        self.changes.iter().find(|(at, _)| *at == row).map(|(_, change)| change)
+    }
+
+    /// A line of the log for each of its changes.
+    pub(super) fn notices(&self, encoder: &Encoder) -> Vec<String> {
+        let header = self.rows.header();
+        let notice = |(row, change): &(usize, Change)| {
+            let time =
+                ContextColumns::of(header, &ContextNames::of(encoder)).time(&self.rows, *row);
+            let time = time.map(|time| format!(" ({})", printable(&time))).unwrap_or_default();
+            let machine = encoder.series().machine.as_ref().and_then(|name| header.find(name));
+            let machine = machine.map(|column| {
+                format!(" of {}", quoted(&String::from_utf8_lossy(&self.rows.cell(*row, column))))
+            });
+            let advice = if change.is_new {
+                "; if nobody meant this change, treat it as an attack"
+            } else {
+                ""
+            };
+            let dulled = if change.floor > 0.0 {
+                "; small faults now go unnoticed until you train again"
+            } else {
+                ""
+            };
+            format!(
+                "from row {}{time} on, the baseline{} is: {}{advice}{dulled}",
+                self.numbers[*row],
+                machine.unwrap_or_default(),
+                printable(
+                    &change.describe(&Vec::from_iter(
+                        encoder.columns().iter().map(|it| it.name.clone())
+                    ))
+                )
+            )
+        };
+        self.changes.iter().map(notice).collect()
     }
 
     pub fn summary(&self) -> Summary {

@@ -21,6 +21,7 @@ use crate::terms::relations::Relations;
 use crate::terms::votes::classifier::Classifier;
 use crate::terms::votes::ensemble::{BinnedNetwork, Ensemble};
 use crate::terms::votes::prototypes::Prototypes;
+use dbso_data::encoder::MOST_INPUTS;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct NetworksShape {
@@ -50,6 +51,8 @@ pub struct EnsembleShape {
 pub(super) struct DensityShape {
     coordinates: Vec<Coordinate>,
     history: usize,
+    #[serde(default)]
+    machines: usize,
     mixtures: usize,
     pub weights: Vec<f32>,
     pub medians: Vec<f32>,
@@ -203,11 +206,14 @@ impl DensityShape {
             reconstruction,
             relations,
         } = density.clone();
-        if let Some(Relations { modes, gains }) = &relations {
-            tensors.add("relations.means", &modes.means);
-            tensors.add("relations.precisions", &modes.precisions);
-            tensors.add("relations.costs", &modes.costs);
-            tensors.add("relations.gains", gains);
+        for (machine, relations) in relations.iter().enumerate() {
+            let Some(Relations { modes, gains, ranges }) = relations else { continue };
+            let name = |part| format!("relations.{machine}.{part}");
+            tensors.add(name("means"), &modes.means);
+            tensors.add(name("precisions"), &modes.precisions);
+            tensors.add(name("costs"), &modes.costs);
+            tensors.add(name("gains"), gains);
+            tensors.add(name("ranges"), ranges);
         }
         for (index, Mixture { components, .. }) in mixtures.iter().enumerate() {
             let name = |part| format!("mixture.{index}.{part}");
@@ -226,11 +232,20 @@ impl DensityShape {
             tensors.add("energy.gains", &dynamics.energy_gains[..]);
         }
         let history = dynamics.map_or(0, |dynamics| dynamics.history);
-        Self { coordinates, history, mixtures: mixtures.len(), weights, medians, reconstruction }
+        Self {
+            coordinates,
+            history,
+            machines: relations.len(),
+            mixtures: mixtures.len(),
+            weights,
+            medians,
+            reconstruction,
+        }
     }
 
     fn read(self, stored: &Stored, layout: &Layout) -> Result<Density, ModelError> {
-        let Self { coordinates, history, mixtures, weights, medians, reconstruction } = self;
+        let Self { coordinates, history, machines, mixtures, weights, medians, reconstruction } =
+            self;
         let mixture = |index: usize| {
             let name = |part| format!("mixture.{index}.{part}");
             let components = Components {
@@ -247,10 +262,9 @@ impl DensityShape {
             dynamics: (history > 0)
                 .then(|| dynamics(stored, history, coordinates.len()))
                 .transpose()?,
-            relations: stored
-                .has("relations.gains")
-                .then(|| relations(stored, coordinates.len()))
-                .transpose()?,
+            relations: (0..machines.min(MOST_INPUTS))
+                .map(|machine| relations(stored, machine, coordinates.len()))
+                .collect::<Result<_, _>>()?,
             coordinates,
             weights,
             medians,
@@ -264,7 +278,6 @@ impl DensityShape {
         };
         let terms = usize::from(history > 0) + mixtures;
         let fits = density.coordinates.iter().all(in_its_column)
-            && density.coordinates.is_sorted_by_key(|coordinate| coordinate.column)
             && density.mixtures.iter().all(|mixture| mixture.dimensions() == density.dimensions())
             && [density.weights.len(), density.medians.len()] == [terms; 2]
             && mixtures > 0;
@@ -272,15 +285,34 @@ impl DensityShape {
     }
 }
 
-fn relations(stored: &Stored, size: usize) -> Result<Relations, ModelError> {
+/// Those of one `machine`, if it has any, in at most this many `coordinates`.
+fn relations(
+    stored: &Stored,
+    machine: usize,
+    coordinates: usize,
+) -> Result<Option<Relations>, ModelError> {
+    let name = |part| format!("relations.{machine}.{part}");
+    if !stored.has(&name("gains")) {
+        return Ok(None);
+    }
     let modes = Gaussians {
-        means: stored.array("relations.means")?,
-        precisions: stored.array("relations.precisions")?,
-        costs: stored.array("relations.costs")?,
+        means: stored.array(&name("means"))?,
+        precisions: stored.array(&name("precisions"))?,
+        costs: stored.array(&name("costs"))?,
     };
-    let relations = Relations { modes, gains: stored.array("relations.gains")? };
-    ensure(relations.modes.are_sound(size) && relations.gains.len() == size, "a mode")
-        .map(|()| relations)
+    let relations = Relations {
+        modes,
+        gains: stored.array(&name("gains"))?,
+        ranges: stored.array(&name("ranges"))?,
+    };
+    let size = relations.gains.len();
+    ensure(
+        size <= coordinates
+            && relations.modes.are_sound(size)
+            && relations.ranges.dim() == (2, size),
+        "a mode",
+    )
+    .map(|()| Some(relations))
 }
 
 fn dynamics(stored: &Stored, history: usize, size: usize) -> Result<Dynamics, ModelError> {

@@ -1,9 +1,9 @@
 //! The views of one panel of rows.
 
-use dbso_network::Layout;
 use dbso_network::kernels::{InstructionSet, Panel, ROWS, Strip};
 use dbso_network::layer::Layer;
 use dbso_network::loader::{Loader, Target};
+use dbso_network::{Cells, Layout};
 use serde::{Deserialize, Serialize};
 
 use super::autoencoder::Autoencoder;
@@ -58,6 +58,8 @@ pub struct Observation<'a> {
     denoised_inputs: Panel,
     denoised_target: Vec<Strip>,
     room: Vec<Strip>,
+    /// Each column as it was read, or none if no baseline has shifted any.
+    unshifted: Vec<Strip>,
 }
 
 /// The same as parts of a graph.
@@ -111,7 +113,21 @@ impl<'a> Observation<'a> {
             denoised_inputs: Panel::new(0),
             denoised_target: Vec::new(),
             room: Vec::new(),
+            unshifted: Vec::new(),
         }
+    }
+
+    /// Takes in the same `rows` as they were before a baseline shifted them, if one did.
+    pub fn load_unshifted(&mut self, cells: Option<&Cells>, rows: &[u32]) {
+        self.unshifted.resize(cells.map_or(0, Cells::width), Strip::ZERO);
+        cells.inspect(|cells| self.set.gather(&mut self.unshifted, cells, rows));
+    }
+
+    /// The scaled numbers of a `column` as they were read.
+    pub fn as_read(&self, column: usize) -> &Strip {
+        self.unshifted
+            .get(column)
+            .unwrap_or(&self.loader.target[self.layout.fields()[column].1.start])
     }
 
     /// Takes in the first `rows` of the loader.

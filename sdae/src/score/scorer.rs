@@ -1,5 +1,7 @@
 //! Runs the terms on rows, a panel at a time.
 
+use std::sync::Arc;
+
 use dbso_data::Encoder;
 use dbso_network::kernels::{InstructionSet, Noise, ROWS};
 use dbso_network::loader::Corruption;
@@ -25,6 +27,8 @@ pub struct Scorer<'a> {
     score: Option<&'a Score>,
     /// For each term, whether it is asked about rows without noise. All are asked about the others.
     pub is_asked: Vec<bool>,
+    /// If a baseline has shifted the cells that it is given, the same as they were read, but scaled.
+    pub unshifted: Option<Arc<Cells>>,
 }
 
 impl<'a> Scorer<'a> {
@@ -51,6 +55,7 @@ impl<'a> Scorer<'a> {
             is_asked: is_asked.collect(),
             terms,
             score,
+            unshifted: None,
         }
     }
 
@@ -73,6 +78,7 @@ impl<'a> Scorer<'a> {
     ) -> [Signals; ROWS] {
         self.rows.loader.load(cells, rows, corruption, noise);
         self.rows.observe(rows.len());
+        self.rows.load_unshifted(self.unshifted.as_deref(), rows);
         let mut signals = Condition::of(&self.rows, self.layout)
             .map(|condition| Signals { condition, ..Signals::default() });
         let has_noise = signals.iter().any(|row| row.condition.noise > 0.0);
@@ -95,7 +101,7 @@ impl<'a> Scorer<'a> {
         corruption: &Corruption,
     ) -> Vec<Signals> {
         let mut all = Vec::with_capacity(rows.len());
-        for panel in panels(rows, self.networks.history()) {
+        for panel in panels(cells, rows, self.networks.history()) {
             if panel.is_first {
                 self.restart();
             }

@@ -51,7 +51,7 @@ impl RepeatLimit {
     }
 }
 
-fn scale_of(encoder: &Encoder, column: usize) -> Option<&Scale> {
+pub(crate) fn scale_of(encoder: &Encoder, column: usize) -> Option<&Scale> {
     match &encoder.columns().get(column)?.values {
         Values::Number(scale) => Some(scale),
         Values::Category(_) => None,
@@ -83,15 +83,25 @@ impl RepeatLimits {
             let coarse = Vec::from_iter(
                 all.iter().map(|&value| scale.apply(rounded(scale.invert(value)) as f32)),
             );
-            let mut longest = [0; 3];
-            for run in all
+            let runs = |values: &[f32]| {
+                let mut longest = [0; 3];
+                for run in values.chunk_by(|a, b| a == b).filter(|run| run.len() > 1) {
+                    let longest = &mut longest[limit.kind(scale, run[0])];
+                    *longest = (run.len() as u32 - 1).max(*longest);
+                }
+                longest
+            };
+            let [exact, mut longest] = [&all, &coarse].map(|values| runs(values));
+            longest[0] = longest[0].max(exact[0]);
+            // A coarse sensor rests as long between the multiples of a step as on them, and a set point
+            // between its ends as at them.
+            let inside = all
                 .chunk_by(|a, b| a == b)
-                .chain(coarse.chunk_by(|a, b| a == b))
-                .filter(|run| run.len() > 1)
-            {
-                let longest = &mut longest[limit.kind(scale, run[0])];
-                *longest = (run.len() as u32 - 1).max(*longest);
-            }
+                .filter(|run| !run[0].is_nan() && limit.kind(scale, run[0]) > 0);
+            let is_set_point = inside.count() < LEAST_REPEATS as usize;
+            longest[2] = exact[usize::from(!is_set_point)..]
+                .iter()
+                .fold(longest[2], |most, &run| most.max(run));
             // Where a sensor never rested in training says little about where it may.
             longest[1] = longest[1].max(longest[2]);
             longest[0] = longest[0].max(longest[1]);
@@ -106,6 +116,20 @@ impl RepeatLimits {
         let longest = frozen.split(|frozen| !frozen).map(<[bool]>::len).max().unwrap_or(0);
         limits.frozen_after = stuck_after(longest as u32).filter(|_| !limits.repeats.is_empty());
         limits
+    }
+
+    /// Whether these raw `rows`, which are taken from a long stretch, show a stuck sensor or a frozen feed.
+    pub fn are_breached_by(&self, encoder: &Encoder, rows: &Cells) -> bool {
+        let is_constant = |limit: &&RepeatLimit| {
+            (1..rows.rows()).all(|row| rows.row(row)[limit.column] == rows.row(0)[limit.column])
+        };
+        let is_stuck = |limit: &RepeatLimit| {
+            let scale = scale_of(encoder, limit.column).expect("limits are on numbers");
+            limit.stuck_after[limit.kind(scale, scale.apply(rows.row(0)[limit.column]))].is_some()
+        };
+        let constant = Vec::from_iter(self.repeats.iter().filter(is_constant));
+        constant.len() == self.repeats.len() && self.frozen_after.is_some()
+            || constant.into_iter().any(is_stuck)
     }
 
     /// Whether they fit the `encoder`, and need no more past than `history`.
@@ -153,14 +177,12 @@ impl Term for StuckTerm<'_> {
     }
 
     fn values(&mut self, rows: &Observation) -> Strip {
-        let fields = self.layout.fields();
-        let values = |column: usize| &rows.loader.target[fields[column].1.start];
         self.stuck = [None; ROWS];
         let mut shortest = [u32::MAX; ROWS];
         for (limit, (last, repeats)) in self.limits.repeats.iter().zip(&mut self.runs) {
             let scale = scale_of(self.encoder, limit.column).expect("limits are on numbers");
             let least = limit.stuck_after.into_iter().flatten().min().unwrap_or(u32::MAX);
-            for (row, &value) in values(limit.column).0[..rows.rows].iter().enumerate() {
+            for (row, &value) in rows.as_read(limit.column).0[..rows.rows].iter().enumerate() {
                 *repeats = if value == *last { repeats.saturating_add(1) } else { 0 };
                 *last = value;
                 shortest[row] = shortest[row].min(*repeats);

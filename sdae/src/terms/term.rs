@@ -39,6 +39,11 @@ pub trait Term: Send {
     /// The same as a column of an ONNX graph.
     fn graph<'g>(&self, rows: &ObservationGraph<'g>) -> Value<'g>;
 
+    /// How much a novelty must rise at least to become twice as rare, beyond the normal rows at hand.
+    fn least_tail_step(&self) -> f32 {
+        0.0
+    }
+
     /// Whether a row beyond this limit is the guard's alert even if the votes raise one too.
     fn overrules_votes(&self) -> bool {
         true

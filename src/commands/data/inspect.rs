@@ -64,6 +64,7 @@ impl Display for Report {
         }
         writeln!(f)?;
         table.key_rule().iter().try_for_each(|rule| writeln!(f, "Hosts are followed {rule}."))?;
+        table.series_rules().try_for_each(|rule| writeln!(f, "Series: {rule}."))?;
         if !table.derived.is_empty() {
             writeln!(f, "Derived columns: {}.", printable(&table.derived.join(", ")))?;
         }

@@ -50,9 +50,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if let Some((rate, budget)) = evaluation.exceeded_budget() {
         tracing::warn!(
             "{:.1}% of the normal rows raised an alert, far beyond the budget of {}%: they differ \
-             from the training rows, so set the thresholds on rows like them with `dbso calibrate`",
+             from the training rows; {}",
             100.0 * rate,
             100.0 * budget as f32,
+            model.advice_on_change(),
         );
     }
     output::print(&evaluation, args.json)

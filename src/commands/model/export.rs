@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use dbso_common::atomic_file;
+use dbso_common::text::{listed, quoted};
 use tracing::{info, warn};
 
 use crate::destination::{Kind, Overwrite};
@@ -37,6 +38,16 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             "each row is judged with those before it: start each call with the last {} rows of the one before",
             model.history()
         );
+    }
+    if model.follows_baseline() {
+        warn!("the graph keeps the baseline of training, as `detect --fixed-baseline` does");
+    }
+    let series = model.encoder().series();
+    if let Some(machine) = &series.machine {
+        warn!("give each call the rows of one machine in {}", quoted(machine));
+    }
+    if !series.totals.is_empty() {
+        warn!("for {}, give the rise since the row before", listed(&series.totals));
     }
     match model.window() {
         1 => info!("any smoothing is left to the caller"),

@@ -22,13 +22,20 @@ const TAIL: f64 = 2.5;
 const TOLERANCE: f32 = 0.01;
 
 impl Trainer<'_> {
+    /// Other derived columns have terms of their own, or are for the classifiers.
+    pub(super) fn density_columns(&self) -> impl Iterator<Item = usize> {
+        let encoder = &self.data.encoder;
+        (0..encoder.table_columns().len())
+            .chain(encoder.port_column().filter(|_| !self.is_series()))
+    }
+
     pub(super) fn coordinates(&self, normal: &[u32]) -> Vec<Coordinate> {
         let rows = sample(normal, SAMPLE, 0);
         let is_series = self.settings.history() > 0;
         let mut coordinates = Vec::new();
-        // Derived columns have terms of their own.
-        let fields = self.data.encoder.table_columns().iter().zip(self.layout.fields());
-        for (column, (described, (_, inputs))) in fields.enumerate() {
+        for column in self.density_columns() {
+            let (described, inputs) =
+                (&self.data.encoder.columns()[column], &self.layout.fields()[column].1);
             let values = rows.iter().map(|&row| self.data.cells.row(row as usize)[column]);
             let values = Vec::from_iter(values.filter(|value| !value.is_nan()));
             let mut add = |measure| coordinates.push(Coordinate { column, measure });
@@ -56,6 +63,8 @@ impl Trainer<'_> {
                 }
             }
         }
+        // Relations are each machine's own, and leave these out.
+        coordinates.sort_by_key(|it| Some(it.column) == self.data.encoder.machine());
         coordinates
     }
 }

@@ -2,9 +2,10 @@
 
 use dbso_network::embedding::Position;
 
-use dbso_sdae::calibration::{Calibration, Fold, Thresholds};
+use dbso_sdae::calibration::{Calibration, Fold, Thresholds, Weighting};
 use dbso_sdae::model::{Description, Model};
 use dbso_sdae::networks::{Limits, Networks};
+use dbso_sdae::series::HOLD_ROWS;
 use dbso_sdae::terms::range::RangeLimit;
 use dbso_sdae::terms::stuck::RepeatLimits;
 use dbso_sdae::terms::votes::ensemble::Ensemble;
@@ -13,9 +14,19 @@ use super::upsets::{upsets, without};
 use super::{TrainError, Trainer};
 
 impl Trainer<'_> {
-    /// Whether the rows are a series without attacks.
-    pub fn is_plant(&self) -> bool {
-        !self.has_attacks() && self.settings.history() > 0
+    pub fn is_series(&self) -> bool {
+        self.settings.history() > 0
+    }
+
+    /// Whether an attack on a series went on for so long that a baseline would have accepted it.
+    pub(super) fn has_lasting_attack(&self) -> bool {
+        let Self { data, .. } = *self;
+        let is_lasting = |rows: &Vec<u32>| {
+            let attacks = rows.split(|&row| data.classes[row as usize] == 0);
+            attacks.map(<[u32]>::len).any(|length| length >= HOLD_ROWS)
+        };
+        self.is_series()
+            && data.by_machine(&Vec::from_iter(0..data.classes.len() as u32)).iter().any(is_lasting)
     }
 
     /// The model that learns from `rows` beside an `ensemble`, with thresholds from the held-out
@@ -30,7 +41,8 @@ impl Trainer<'_> {
         let others = || self.threads.join(|| self.guard(rows), classifier);
         let (ensemble, (guard, classifier)) = self.threads.join(ensemble, others);
         let (ensemble, guard, classifier) = (ensemble?, guard?, classifier?);
-        let prototypes = (guard.is_some() && self.has_attacks()).then(|| self.prototypes(rows));
+        let meets_noise = guard.is_some() && self.has_attacks() && !self.is_series();
+        let prototypes = meets_noise.then(|| self.prototypes(rows));
         let mut networks = Networks {
             ensemble,
             guard,
@@ -43,7 +55,7 @@ impl Trainer<'_> {
         }
         self.allow_for_noise(&mut networks, rows);
         let held_out = self.normal(self.held_out());
-        let upset = match self.is_plant() {
+        let upset = match self.is_series() {
             true => {
                 upsets(&held_out, &self.novelties(&networks, &held_out), self.settings.history())
             }
@@ -51,15 +63,14 @@ impl Trainer<'_> {
         };
         networks.limits = will_be_used.then(|| self.limits(&upset)).flatten();
         let fold = Fold { networks: &networks, normal: &without(&held_out, &upset) };
-        let thresholds = self.thresholds(&[fold], rows, will_be_used);
+        let thresholds = self.thresholds(&[fold], self.weighting(&networks, rows), will_be_used);
         self.model(networks, thresholds)
     }
 
-    /// For `folds` whose networks learnt from `rows`.
     pub(super) fn thresholds(
         &self,
         folds: &[Fold],
-        rows: &[u32],
+        weighting: Option<Weighting>,
         lost_columns: bool,
     ) -> Thresholds {
         let Self { set, data, settings, .. } = *self;
@@ -72,15 +83,22 @@ impl Trainer<'_> {
             false_alarms: settings.false_alarms,
             lost_columns,
         };
-        calibration.run(self.weighting(folds[0].networks, rows).as_ref())
+        calibration.run(weighting.as_ref())
     }
 
     /// The limits that hold for all rows but the `upset` ones, if there is a guard.
     pub(super) fn limits(&self, upset: &[u32]) -> Option<Limits> {
         let Self { data, settings, .. } = *self;
         let rows = without(&Vec::from_iter(0..data.classes.len() as u32), upset);
+        // A sensor's range is no wider for the attacks that it has seen.
+        let rows = if self.is_series() { self.normal(&rows) } else { rows };
         settings.guard.then(|| Limits {
-            ranges: RangeLimit::fit_all(&data.encoder, &data.cells, &rows, self.has_attacks()),
+            ranges: RangeLimit::fit_all(
+                &data.encoder,
+                &data.cells,
+                &rows,
+                self.has_attacks() && !self.is_series(),
+            ),
             repeats: RepeatLimits::fit(
                 &data.encoder,
                 &data.cells,
@@ -127,6 +145,7 @@ impl Trainer<'_> {
             },
             encoder: data.encoder.clone(),
             thresholds,
+            fixed_baseline: self.has_lasting_attack(),
         };
         Model::new(description, networks).map_err(|error| TrainError::Failed(error.to_string()))
     }

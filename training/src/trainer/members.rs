@@ -23,8 +23,8 @@ const BIN_SAMPLE: usize = 16_384;
 /// A member loses cells in this share of the rows in which the other networks do. More costs it
 /// detection on whole rows.
 const BLANK_SHARE: f64 = 0.5;
-/// On a table of numbers the gauge misses slight noise, so there a member learns to see through it:
-/// in this share of its rows, with at most this variance.
+/// On a table of numbers the gauge misses slight noise, and a series drifts. There a member learns to see
+/// through noise: in this share of its rows, with at most this variance.
 const NOISY_SHARE: f64 = 0.25;
 const MISSED_VARIANCE: f64 = 0.04;
 /// Crossed rows weigh so little that they only order the rows that no attack is near.
@@ -102,7 +102,8 @@ impl Trainer<'_> {
             weight_decay: settings.member_decay,
             ..trainer.descent("a member's training", index, rows, settings.member_epochs())
         };
-        let misses_noise = self.gauged_residuals(rows) == Some(Residuals::Autoencoder);
+        let misses_noise =
+            self.is_series() || self.gauged_residuals(rows) == Some(Residuals::Autoencoder);
         let mix = Mix {
             blank_rows: settings.blank_rows * BLANK_SHARE,
             noisy_rows: if misses_noise { NOISY_SHARE } else { 0.0 },

@@ -23,11 +23,24 @@ const LASTING: usize = 4;
 /// In a stop, at least two numbers, and one of so many, are this low on its scale.
 const NUMBERS_PER_IDLE: usize = 3;
 const IDLE: f32 = 0.05;
+/// The first rows of a stop are not learnt with it. They are far from their forecast, and would make
+/// its component so wide that no row of it is likely.
+const SETTLING: usize = 2;
 
 impl Trainer<'_> {
-    /// The last run of the `novel` ones among all `rows`, if it lasts to their end and is long enough to
-    /// be the new normal. A sensor that has got stuck is not.
-    pub(super) fn lasting_change<'a>(&self, novel: &'a [u32], rows: &[u32]) -> &'a [u32] {
+    /// Those of the `novel` ones among all `rows` that are the new normal of their machine.
+    pub(super) fn lasting_changes(&self, novel: &[u32], rows: &[u32]) -> Vec<u32> {
+        let machines = self.data.by_machine(novel).into_iter().zip(self.data.by_machine(rows));
+        let mut changes = Vec::from_iter(
+            machines.flat_map(|(novel, rows)| self.lasting_change(&novel, &rows).to_vec()),
+        );
+        changes.sort_unstable();
+        changes
+    }
+
+    /// The last run of the `novel` ones among one machine's `rows`, if it lasts to their end and is long
+    /// enough to be the new normal. A sensor that has got stuck is not.
+    fn lasting_change<'a>(&self, novel: &'a [u32], rows: &[u32]) -> &'a [u32] {
         let is_lasting = |run: &&[u32]| {
             run.last() == rows.last() && run.len() >= LASTING * self.settings.history()
         };
@@ -55,22 +68,37 @@ impl Trainer<'_> {
         let median = |run: &[u32], column| {
             Quantiles::of_sample(run.iter().map(|&row| cell(row, column)).collect(), 0.5)
         };
-        let is_stop = |run: &[u32]| {
-            let idle = numbers.iter().filter(|&&column| median(run, column) < IDLE);
-            let moved = idle.filter(|&&column| median(rows, column) >= IDLE);
-            moved.count() >= numbers.len().div_ceil(NUMBERS_PER_IDLE).max(2)
+        let usual =
+            Vec::from_iter(numbers.iter().copied().filter(|&column| median(rows, column) >= IDLE));
+        let idle = |run: &[u32]| {
+            let idle =
+                Vec::from_iter(usual.iter().copied().filter(|&column| median(run, column) < IDLE));
+            (idle.len() >= numbers.len().div_ceil(NUMBERS_PER_IDLE).max(2)).then_some(idle)
         };
         let others = without(rows, upset);
-        let has_own_category = |run: &[u32]| {
-            categories.iter().map(|&column| (column, median(run, column))).any(|(column, value)| {
-                !value.is_nan() && others.iter().all(|&row| cell(row, column) != value)
-            })
+        let own_category = |run: &[u32]| {
+            categories.iter().map(|&column| (column, median(run, column))).find(
+                |&(column, value)| {
+                    !value.is_nan() && others.iter().all(|&row| cell(row, column) != value)
+                },
+            )
         };
-        let stops = Vec::from_iter(runs(upset).map(is_stop));
-        let has_several = stops.iter().filter(|&&is_stop| is_stop).count() > 1;
-        let is_harmless =
-            |&(run, is_stop): &(&[u32], bool)| is_stop && has_several || has_own_category(run);
-        runs(upset).zip(stops).filter(is_harmless).flat_map(|(run, _)| run).copied().collect()
+        let stops = Vec::from_iter(runs(upset).map(idle));
+        let has_several = stops.iter().flatten().count() > 1;
+        let mut harmless = Vec::new();
+        for (run, idle) in runs(upset).zip(stops) {
+            let (idle, own) = (idle.filter(|_| has_several), own_category(run));
+            let is_within = |&row: &u32| match (own, &idle) {
+                (Some((column, value)), _) => cell(row, column) == value,
+                (None, Some(idle)) => {
+                    2 * idle.iter().filter(|&&column| cell(row, column) < IDLE).count() > idle.len()
+                }
+                (None, None) => false,
+            };
+            let steady = run.windows(SETTLING + 1).filter(|rows| rows.iter().all(is_within));
+            harmless.extend(steady.map(|rows| rows[SETTLING]));
+        }
+        harmless
     }
 }
 

@@ -44,9 +44,10 @@ impl Trainer<'_> {
         networks.preprocessing.denoiser = Some(self.denoiser(&self.normal(rows)));
     }
 
-    /// Without attacks to tell it from, noise on every reading is itself worth an alert.
+    /// Without attacks to tell it from, noise on every reading is itself worth an alert. So it is in a
+    /// series, whose guard an allowance for noise would blind to a sensor that is slightly off.
     pub(super) fn gauged_residuals(&self, rows: &[u32]) -> Option<Residuals> {
-        if !self.has_attacks() {
+        if !self.has_attacks() || self.is_series() {
             return None;
         }
         let [zeros, ones] = [0.0, 1.0].map(|value| {

@@ -73,7 +73,7 @@ impl Trainer<'_> {
 /// The likeliest `w` if the attacks' tail probabilities among the normal rows have a density in
 /// proportion to `p^−w`.
 fn novelty_weight(term: usize, [normal, attacks]: &[Vec<&Signals>; 2]) -> f32 {
-    let table = surprise(normal.iter().map(|row| row.values[term]), Tail::Pareto);
+    let table = surprise(normal.iter().map(|row| row.values[term]), Tail::Pareto(0.0));
     let total: f32 = attacks.iter().map(|row| table.at(row.values[term])).sum();
     let weight = 1.0 - attacks.len() as f32 / (LN_10 * total);
     if weight >= LEAST_NOVELTY_WEIGHT { weight.min(NOVELTY_WEIGHT) } else { 0.0 }

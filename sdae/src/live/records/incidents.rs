@@ -1,9 +1,9 @@
-//! An incident's opening or closing as a record.
+//! An incident's opening or closing, or a new baseline, as a record.
 
 use dbso_common::text::{push_csv_cell, push_json_string};
 use dbso_data::table::UNSET;
 
-use super::append::{push, push_field};
+use super::append::{add_csv_text, push, push_field};
 use super::ecs::Event;
 use super::layout::Records;
 use crate::live::incidents::{Incident, Status};
@@ -14,6 +14,7 @@ impl Records {
         let status = match status {
             Status::Open => "open",
             Status::Closed => "closed",
+            Status::Baseline => "baseline",
         };
         let id =
             self.stream.as_ref().map(|stream| format!("{stream}-{}-{status}", incident.first_row));
@@ -33,13 +34,21 @@ impl Records {
         }
         match self.format {
             Format::Csv => csv(out, status, incident),
-            Format::JsonLines | Format::Ecs => json(out, status, incident),
+            Format::JsonLines | Format::Ecs => {
+                json(out, status, incident);
+                incident.change.iter().for_each(|change| self.push_json_change(out, change));
+            }
         }
         self.finish(out, id.as_deref(), |index, out| {
             let cell = incident.carried.get(&self.carried[index]);
             self.format.push_text(out, cell.map_or(UNSET, String::as_str));
         });
-        self.add_csv_behaviour(out, incident.behaviour);
+        if self.behaviour {
+            add_csv_text(out, incident.behaviour);
+        }
+        if self.baseline {
+            add_csv_text(out, incident.change.as_ref().map(|it| it.describe(&self.names.columns)));
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 //! What all records of a stream share: their format, their header, and how each of them ends.
 
+use std::collections::BTreeMap;
+
 use dbso_common::text::{push_csv_cell, push_json_string};
-use dbso_data::derive::{Finding, Keys};
+use dbso_data::ContextNames;
 use dbso_data::table::{Rows, UNSET};
 
 use super::append::{push, push_field};
 use crate::Model;
 use crate::live::names::Names;
 use crate::live::options::{Format, Options};
+use crate::series::Change;
 
 const VERDICT_COLUMNS: [&str; 9] = [
     "row",
@@ -48,8 +51,10 @@ pub(in crate::live) struct Records {
     pub(super) alerts_only: bool,
     /// CSV records have the columns for readings.
     pub(super) readings: bool,
-    /// With these, CSV records have a column for behaviour after those.
-    pub(super) keys: Option<Keys>,
+    /// After those they have these two: for what a host does, and for what a baseline has become.
+    pub(super) behaviour: bool,
+    pub(super) baseline: bool,
+    pub(super) context: ContextNames,
     /// The names of the derived columns that come last, as the format writes them.
     pub(super) derived: Vec<Vec<u8>>,
     own_columns: Vec<&'static str>,
@@ -105,7 +110,9 @@ impl Records {
             model_sha256: model_sha256.to_owned(),
             alerts_only: options.alerts_only,
             readings: format == Format::Csv && model.history() > 0 && !options.incidents,
-            keys: model.encoder().keys().cloned(),
+            behaviour: format == Format::Csv && model.encoder().keys().is_some(),
+            baseline: format == Format::Csv && model.follows_baseline() && options.incidents,
+            context: ContextNames::of(model.encoder()),
             derived: derived.map(|name| format.text(name)).collect(),
             names: Names::new(model, str::to_owned),
             written: Names::new(model, |name| format.text(name)),
@@ -122,22 +129,25 @@ impl Records {
         let own = self.own_columns.iter().map(|name| name.as_bytes());
         let names: Vec<_> = own.chain(self.written_carried.iter().map(Vec::as_slice)).collect();
         let readings = if self.readings { CSV_READINGS } else { "" };
-        let behaviour = if self.keys.is_some() { ",behaviour" } else { "" };
-        let mut header =
-            [&names.join(&b',')[..], readings.as_bytes(), behaviour.as_bytes()].concat();
+        let behaviour = if self.behaviour { ",behaviour" } else { "" };
+        let baseline = if self.baseline { ",baseline" } else { "" };
+        let mut header = names.join(&b',');
+        push(&mut header, [readings, behaviour, baseline].map(str::as_bytes));
         self.derived.iter().for_each(|name| push(&mut header, [b",", name]));
         header.push(b'\n');
         header
     }
 
-    /// Adds the cell for a `behaviour`, if there is one, to the CSV line at the end of `out`.
-    pub(super) fn add_csv_behaviour(&self, out: &mut Vec<u8>, behaviour: Option<Finding>) {
-        if self.format == Format::Csv && self.keys.is_some() {
-            out.pop();
-            out.push(b',');
-            behaviour.iter().for_each(|finding| push_csv_cell(out, &finding.to_string()));
-            out.push(b'\n');
-        }
+    /// Appends the fields of a JSON record that tell of a `change`.
+    pub(super) fn push_json_change(&self, out: &mut Vec<u8>, change: &Change) {
+        push_field(out, "baseline", Some(&change.describe(&self.names.columns)));
+        let offsets = change
+            .offsets
+            .iter()
+            .map(|&(column, offset)| (&self.names.columns[column as usize], offset));
+        out.extend(br#","offsets":"#);
+        serde_json::to_writer(&mut *out, &BTreeMap::from_iter(offsets))
+            .expect("offsets fit in JSON");
     }
 
     /// Ends a record with its `id` and the carried cells, each of which `push_cell` appends.

@@ -3,7 +3,7 @@
 use dbso_common::text::{push_csv_cell, push_json_string};
 use dbso_data::ContextColumns;
 
-use super::append::{push, push_field};
+use super::append::{add_csv_text, push, push_field};
 use super::ecs::Event;
 use super::layout::{Records, carried_cell};
 use crate::Reading;
@@ -16,8 +16,8 @@ impl Records {
         let Verdicts { rows, numbers, verdicts, .. } = block;
         let carried: Vec<_> =
             self.carried.iter().map(|name| rows.header().find_asked(name)).collect();
-        let context = (self.format == Format::Ecs)
-            .then(|| ContextColumns::of(rows.header(), self.keys.as_ref()));
+        let context =
+            (self.format == Format::Ecs).then(|| ContextColumns::of(rows.header(), &self.context));
         let mut derived = block.derived.chunks(self.derived.len().max(1));
         for (row, (verdict, &number)) in verdicts.iter().zip(numbers).enumerate() {
             let derived = if matches!(verdict, Verdict::Error(_)) { None } else { derived.next() };
@@ -34,6 +34,7 @@ impl Records {
                 Format::Csv => self.csv(out, number, verdict, block),
                 Format::JsonLines | Format::Ecs => {
                     self.json(out, number, verdict, block);
+                    block.change_at(row).inspect(|change| self.push_json_change(out, change));
                     derived.into_iter().for_each(|cells| self.push_json_derived(out, cells));
                 }
             }
@@ -43,7 +44,9 @@ impl Records {
             if self.readings {
                 add_csv_readings(out, verdict);
             }
-            self.add_csv_behaviour(out, verdict.alert().and_then(|alert| alert.behaviour));
+            if self.behaviour {
+                add_csv_text(out, verdict.alert().and_then(|alert| alert.behaviour));
+            }
             if self.format == Format::Csv && !self.derived.is_empty() {
                 add_csv_numbers(
                     out,

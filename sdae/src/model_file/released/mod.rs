@@ -126,5 +126,9 @@ pub(super) fn read(stored: &Stored) -> Result<(Description, Networks), ModelErro
         merger.map(|strata| conversion.score(&strata).ok_or("its thresholds make no sense"));
     let score = score.transpose().map_err(damaged)?;
     let thresholds = Thresholds { score, window, quantiles, false_alarms };
-    Ok((Description { individual, attack_types, encoder, thresholds }, networks))
+    // It lacks the relations that a baseline is followed by.
+    Ok((
+        Description { individual, attack_types, encoder, thresholds, fixed_baseline: true },
+        networks,
+    ))
 }

@@ -34,8 +34,8 @@ pub struct Density {
     pub medians: Vec<f32>,
     /// The same two for the auto-encoder's residuals, which a model from format 2 has among them.
     pub reconstruction: Option<[f32; 2]>,
-    /// For a term of their own, which shares the coordinates.
-    pub relations: Option<Relations>,
+    /// For a term of their own, which shares the coordinates: those of each machine that had enough rows.
+    pub relations: Vec<Option<Relations>>,
 }
 
 impl Density {

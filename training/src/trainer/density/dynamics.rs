@@ -27,20 +27,23 @@ fn tensor(values: Array1<f32>) -> Tensor {
     Tensor::from(&values.to_vec()[..])
 }
 
+/// The ridge that a coordinate with these `values` gets for wandering.
+pub fn slow_variance(values: ArrayView1<f32>) -> f32 {
+    let known = values.iter().filter(|value| !value.is_nan());
+    WANDERING_MARGIN * wandering(&Vec::from_iter(known.map(|&value| value.into()))) as f32
+}
+
 impl Fitting<'_> {
-    /// Returns the ridge of each coordinate, and then of each one's error.
-    pub fn add_dynamics(&mut self) -> Array1<f32> {
+    /// Returns the ridge of each coordinate, and then of each one's error. Each machine's relations
+    /// take their own sample of all `normal` rows.
+    pub fn add_dynamics(&mut self, normal: &[u32]) -> Array1<f32> {
         let Trainer { set, data, settings, .. } = *self.trainer;
         let masking = RIDGE_PER_MASKING * self.masking_odds();
         let rounding = ROUNDING_MARGIN * self.variances_from(|rows| rows.rounded(&data.encoder));
         let levels = self.collect(|term| term.point.clone());
-        let slow = |values: ArrayView1<f32>| {
-            let known = values.iter().filter(|value| !value.is_nan());
-            WANDERING_MARGIN * wandering(&Vec::from_iter(known.map(|&value| value.into()))) as f32
-        };
-        let (ridge, slow) = (&rounding + masking, levels.matrix().map_axis(Axis(0), slow));
+        let (ridge, slow) = (&rounding + masking, levels.matrix().map_axis(Axis(0), slow_variance));
         let level_ridge = &ridge + &slow;
-        self.density.relations = self.relations(&levels, &rounding, &slow);
+        self.density.relations = self.relations(normal, &rounding);
 
         let (history, size) = (settings.history(), ridge.len());
         let span = Dynamics::forecast_span(history);

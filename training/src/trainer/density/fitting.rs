@@ -55,7 +55,7 @@ impl<'a> Fitting<'a> {
             weights: Vec::new(),
             medians: Vec::new(),
             reconstruction: None,
-            relations: None,
+            relations: Vec::new(),
         };
         Self { trainer, rows, guard, density }
     }
@@ -65,7 +65,7 @@ impl<'a> Fitting<'a> {
         self.collect_from(&self.trainer.data.cells, self.rows, pick)
     }
 
-    fn collect_from(
+    pub fn collect_from(
         &self,
         cells: &Cells,
         rows: &[u32],
@@ -78,7 +78,7 @@ impl<'a> Fitting<'a> {
         let mut term = DensityTerm::new(set, layout, &self.density, reconstruction);
         let history = self.density.dynamics.as_ref().map_or(0, |dynamics| dynamics.history);
         let mut values = Vec::new();
-        for panel in panels(rows, history) {
+        for panel in panels(cells, rows, history) {
             if panel.is_first {
                 term.restart();
             }

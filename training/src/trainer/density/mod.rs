@@ -38,9 +38,11 @@ impl Trainer<'_> {
         let coordinates = self.coordinates(normal);
         let most = (MOST_COORDINATES / coordinates.len())
             .clamp(*DENSITY_ROWS.start(), *DENSITY_ROWS.end());
-        let rows = sample(&self.with_normal_past(normal), most, self.settings.history());
+        let calm = self.with_normal_past(normal);
+        let rows = sample(&calm, most, self.settings.history());
         let mut fitting = Fitting::new(self, guard, coordinates, &rows);
-        let ridge = if is_series { fitting.add_dynamics() } else { fitting.ridge_for_jitter() };
+        let ridge =
+            if is_series { fitting.add_dynamics(&calm) } else { fitting.ridge_for_jitter() };
 
         let points = fitting.collect(|term| term.point.clone());
         // Neighbours in a series are near copies, so a component needs more of them.
@@ -83,8 +85,8 @@ impl Trainer<'_> {
 
     /// The most weights of the density.
     pub(super) fn density_weights(&self) -> usize {
-        let fields = self.layout.fields().iter();
-        let size = fields
+        let fields = self.density_columns().map(|column| &self.layout.fields()[column]);
+        let size: usize = fields
             .map(|(field, _)| field.value_inputs() + usize::from(field.kind != FieldKind::Number))
             .sum();
         let (dimensions, forecast) = match self.settings.history() {
@@ -100,16 +102,22 @@ impl Trainer<'_> {
         let mixtures = self
             .mixture_sizes(dimensions)
             .map(|shape| shape.components * ((shape.rank + 2) * dimensions + 2));
+        let machines = self.data.encoder.machines().len();
+        let size = size - machines - usize::from(machines > 0);
         let has_relations = self.settings.history() > 0 && size <= relations::MOST_COORDINATES;
-        let relations = relations::MOST_MODES * (size * size + size + 1) + size;
-        forecast + mixtures.sum::<usize>() + usize::from(has_relations) * relations
+        let relations = relations::MOST_MODES * (size * size + size + 1) + 3 * size;
+        forecast
+            + mixtures.sum::<usize>()
+            + usize::from(has_relations) * machines.max(1) * relations
     }
 
     /// Those of the `normal` rows that have no attack in their past, unless that leaves too few.
     fn with_normal_past(&self, normal: &[u32]) -> Vec<u32> {
         let is_calm = |&row: &u32| {
-            let past = (row as usize).saturating_sub(self.settings.history())..row as usize;
-            self.data.classes[past].iter().all(|&class| class == 0)
+            self.data
+                .cells
+                .past(row, self.settings.history())
+                .all(|row| self.data.classes[row as usize] == 0)
         };
         let calm = Vec::from_iter(normal.iter().copied().filter(is_calm));
         if 4 * calm.len() >= normal.len() { calm } else { normal.to_vec() }

@@ -5,11 +5,13 @@ use dbso_network::Cells;
 use dbso_network::gaussians::{Gaussians, ROWS_PER_DIMENSION, Residuals};
 use dbso_network::kernels::{ROWS, Strip};
 use dbso_sdae::calibration::Quantiles;
-use dbso_sdae::rows::wandering;
+use dbso_sdae::rows::{sample, wandering};
 use dbso_sdae::terms::density::{Coordinate, Measure};
 use dbso_sdae::terms::relations::Relations;
-use ndarray::{Array1, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
+use super::DENSITY_ROWS;
+use super::dynamics::slow_variance;
 use super::fitting::Fitting;
 use crate::trainer::Trainer;
 
@@ -32,24 +34,38 @@ fn drifts(values: ArrayView1<f32>) -> bool {
 }
 
 impl Fitting<'_> {
-    /// From the coordinates' `levels`, with the variances that `rounding` and their `slow` changes add.
-    /// `None` if they are too many, or too few rows have them all.
-    pub fn relations(
-        &self,
-        levels: &Cells,
-        rounding: &Array1<f32>,
-        slow: &Array1<f32>,
-    ) -> Option<Relations> {
+    /// Those of each machine among the `normal` rows, with the variances that `rounding` adds.
+    pub fn relations(&self, normal: &[u32], rounding: &Array1<f32>) -> Vec<Option<Relations>> {
+        let Trainer { data, settings, .. } = *self.trainer;
+        let own = |it: &&Coordinate| Some(it.column) != data.encoder.machine();
+        let size = self.density.coordinates.iter().filter(own).count();
+        let of_machine = |rows: &Vec<u32>| {
+            let rows = sample(rows, *DENSITY_ROWS.end(), settings.history());
+            let may_fit = (1..=MOST_COORDINATES).contains(&size) && !rows.is_empty();
+            let levels = may_fit.then(|| {
+                self.collect_from(&data.cells, &rows, |term| term.point[..size].to_vec())
+            })?;
+            self.of_machine(&levels, rounding.slice(s![..size]))
+        };
+        data.by_machine(normal)
+            .iter()
+            .take(data.encoder.machines().len().max(1))
+            .map(of_machine)
+            .collect()
+    }
+
+    /// From the coordinates' `levels`. `None` if too few rows have them all.
+    fn of_machine(&self, levels: &Cells, rounding: ArrayView1<f32>) -> Option<Relations> {
         let (Trainer { set, seed, .. }, size) = (*self.trainer, levels.width());
         let whole =
             levels.values().chunks(size).filter(|row| !row.iter().any(|cell| cell.is_nan()));
         let rows = Cells::new(size, whole.flatten().copied().collect());
-        if size > MOST_COORDINATES || rows.rows() < ROWS_PER_DIMENSION * size {
+        if rows.rows() < ROWS_PER_DIMENSION * size {
             return None;
         }
-        let drifts = rows.matrix().map_axis(Axis(0), |values| f32::from(drifts(values)));
+        let slow = rows.matrix().map_axis(Axis(0), |it| f32::from(drifts(it)) * slow_variance(it));
         let (ridge, mut random) =
-            (rounding + slow * drifts + LEAST_VARIANCE, stream(seed, "relations", &[]));
+            (slow + rounding + LEAST_VARIANCE, stream(seed, "relations", &[]));
         let modes = Gaussians::fit(set, &rows, MOST_MODES, ridge.view(), &mut random);
         if !modes.are_sound(size) {
             return None;
@@ -69,6 +85,9 @@ impl Fitting<'_> {
             _ => 0.0,
         };
         let gains = self.density.coordinates.iter().zip(sizes).map(gain).collect();
-        Some(Relations { modes, gains })
+        let end = |(side, at): (usize, usize)| {
+            Quantiles::of_sample(rows.matrix().column(at).to_vec(), [1.0 - RARE.0, RARE.0][side])
+        };
+        Some(Relations { modes, gains, ranges: Array2::from_shape_fn((2, size), end) })
     }
 }

@@ -11,26 +11,34 @@ const MOST_PAIRS: usize = 20_000;
 const LEAST_EXPLAINED: f64 = 0.1;
 /// A plant's states last. A category that changes in more rows than this describes events.
 const MOST_CHANGES: f64 = 0.25;
+/// With attacks to learn from, a history is a loss unless the rows are readings, whose numbers change
+/// in this share of the rows on average. Public plants have 0.37 and more, and logs of commands or flows
+/// that come in bursts under 0.2.
+const LEAST_LIVELY: f64 = 0.25;
 
 /// Whether each normal row of raw `cells` is measurably predicted by the one before it.
-pub(super) fn is_series(columns: &[RawColumn], cells: &Cells, classes: &[u16]) -> bool {
+pub fn is_series(columns: &[RawColumn], cells: &Cells, classes: &[u16]) -> bool {
     let rows = (1..classes.len()).filter(|&row| classes[row - 1] == 0 && classes[row] == 0);
-    let rows = Vec::from_iter(rows.take(MOST_PAIRS));
-    let mut explained = Vec::new();
+    // A burst of copies, as a heartbeat or a flood leaves it, says nothing.
+    let rows =
+        Vec::from_iter(rows.filter(|&row| cells.row(row - 1) != cells.row(row)).take(MOST_PAIRS));
+    let (mut explained, mut lively) = (Vec::new(), 0.0);
     for (index, column) in columns.iter().enumerate() {
         let pairs =
             rows.iter().map(|&row| [row - 1, row].map(|row| f64::from(cells.row(row)[index])));
         let pairs = Vec::from_iter(pairs.filter(|pair| pair.iter().all(|value| value.is_finite())));
-        if column.values.is_none() {
-            explained.extend(squared_correlation(&pairs));
-            continue;
-        }
-        let changes = pairs.iter().filter(|[before, now]| before != now).count();
-        if changes as f64 > MOST_CHANGES * pairs.len() as f64 {
+        let changes = pairs.iter().filter(|[before, now]| before != now).count() as f64;
+        if column.values.is_some() && changes > MOST_CHANGES * pairs.len() as f64 {
             return false;
         }
+        if let Some(share) = squared_correlation(&pairs).filter(|_| column.values.is_none()) {
+            explained.push(share);
+            lively += changes / pairs.len() as f64;
+        }
     }
-    explained.iter().sum::<f64>() > LEAST_EXPLAINED * explained.len() as f64
+    let (numbers, has_attacks) = (explained.len() as f64, classes.iter().any(|&class| class > 0));
+    explained.iter().sum::<f64>() > LEAST_EXPLAINED * numbers
+        && (!has_attacks || lively >= LEAST_LIVELY * numbers)
 }
 
 /// `None` for a constant.
