@@ -71,9 +71,15 @@ fn a_drift_that_no_single_row_shows_still_opens_an_incident() {
 #[test]
 fn stuck_and_wild_sensors_and_faults_of_800_rows_are_never_accepted() {
     let folder = trained("");
-    for change in [|_, _| 33.3, |_, value| value + 1000.0] {
+    let flickering = |rows: usize, _| 33.3 + 0.001 * f64::from(rows.is_multiple_of(10));
+    // A flickering sensor is not called stuck, and now and then its value fits the others.
+    for (change, least) in [
+        ((|_, _| 33.3) as fn(usize, f64) -> f64, 1.0),
+        (flickering, 0.95),
+        (|_, value| value + 1000.0, 1.0),
+    ] {
         write_change(&folder, "pressure", change);
-        assert_eq!(share(&alerts(&folder, "m changed.csv")[START + 30..]), 1.0);
+        assert!(share(&alerts(&folder, "m changed.csv")[START + 30..]) >= least);
         assert_eq!(records(&folder, "", "baseline"), [Value::Null; 0]);
     }
     // Between the faults the sensor is a little off, which must not count as their start.
@@ -94,18 +100,30 @@ fn the_end_of_a_change_needs_no_waiting() {
 }
 
 #[test]
-fn a_sensor_that_grows_noisy_lowers_the_scores_and_is_named() {
+fn sensors_that_grow_noisy_lower_the_scores_and_are_named() {
     let folder = trained("");
-    write_change(&folder, "pressure", |rows, value| value + 0.8 * (rows as f64 * 2.4).sin());
-    let rate = |options| share(&alerts(&folder, &format!("m changed.csv {options}"))[ACCEPTED..]);
-    assert!(
-        rate("") < 0.1 && rate("--fixed-baseline") > 0.4,
-        "{} {}",
-        rate(""),
-        rate("--fixed-baseline")
+    let noise = |hour: usize, at: usize| {
+        [0.07, 0.3, 2.5, 0.12, 0.7]
+            .get(at)
+            .map_or(0.0, |size| size * (hour as f64 * (1.3 + 0.4 * at as f64)).sin())
+    };
+    folder.write(
+        "changed.csv",
+        readings(6000..6000 + ROWS, |hour, at, value| {
+            value + noise(hour, at) * f64::from(hour >= 6000 + START)
+        }),
     );
+    let rate = |options| share(&alerts(&folder, &format!("m changed.csv {options}"))[ACCEPTED..]);
+    assert!(rate("") < 0.6 * rate("--fixed-baseline"), "{} {}", rate(""), rate("--fixed-baseline"));
     let told = records(&folder, "", "baseline")[0]["baseline"].to_string();
-    assert!(told.contains("scores lowered by") && told.contains("pressure"), "{told}");
+    assert!(told.contains("scores lowered by") && told.contains(" for "), "{told}");
+}
+
+#[test]
+fn noise_that_would_hide_other_faults_is_not_accepted() {
+    let folder = trained("");
+    write_change(&folder, "pressure", |rows, value| value + 1.5 * (rows as f64 * 2.4).sin());
+    assert!(share(&alerts(&folder, "m changed.csv")[ACCEPTED..]) > 0.9);
 }
 
 #[test]

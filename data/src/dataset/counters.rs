@@ -12,7 +12,7 @@ const CLOCK: &str = "a clock or counter that follows the rows";
 /// A coarse clock may stand still for this many rows, but a constant never moves.
 const LONGEST_PAUSE: usize = 1000;
 /// Above this, an `f32` does not hold every whole number.
-const EXACT: f32 = (1 << 24) as f32;
+pub(super) const EXACT: f32 = (1 << 24) as f32;
 /// Chance gives no repeat where it should give this many in one column of 160,000.
 const LEAST_EXPECTED_REPEATS: f64 = 12.0;
 

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::BestColumn;
 use crate::Encoder;
-use crate::series::Series;
 use dbso_common::text::{listed, quoted};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -108,14 +107,14 @@ impl Inspection {
     }
 
     pub(super) fn describe(&mut self, encoder: &Encoder, best_column: Option<BestColumn>) {
-        let Series { machine, totals, .. } = encoder.series().clone();
+        let machine = encoder.series().machine.clone();
         if let Some(column) = self.columns.iter_mut().find(|it| Some(&it.name) == machine.as_ref())
         {
             self.features.extend(self.ignored.extract_if(.., |name| *name == column.name));
             (column.role, column.r#type, column.reason) = (Role::Feature, Some("category"), None);
             column.values = Some(encoder.machines().len());
         }
-        (self.machine, self.totals) = (machine, totals);
+        (self.machine, self.totals) = (machine, encoder.series().total_names().cloned().collect());
         if let Some(keys) = encoder.keys() {
             (self.time, self.keys) =
                 (keys.time.names().cloned().collect(), keys.names().cloned().collect());

@@ -90,7 +90,10 @@ fn encode(
     } else {
         (labelled.conventions.series, labelled.times) = Default::default();
     }
-    for name in one_way.iter().filter(|name| !labelled.conventions.series.totals.contains(name)) {
+    for name in one_way
+        .iter()
+        .filter(|name| labelled.conventions.series.total_names().all(|it| it != *name))
+    {
         tracing::warn!(
             "{} only rises or only falls; if it is a clock or a running total, leave it out with --ignore",
             quoted(name)

@@ -9,6 +9,7 @@ use super::{Encoder, UNSET};
 use crate::derive::{Keys, TextModel, TextScorer, TimeColumn, port_numbers, text_of};
 use crate::intake::{Decoded, Raw};
 use crate::known::KNOWN;
+use crate::table::number::Reading;
 use crate::table::{
     BadRow, Block, Expected, Format, Header, Input, Missing, Pace, Rows, TableReader,
 };
@@ -37,6 +38,7 @@ pub struct Decoder {
     keys: Option<Keys>,
     /// That of a series. A table need not have it.
     time: Option<TimeColumn>,
+    totals: Vec<String>,
 }
 
 impl Decoder {
@@ -71,6 +73,7 @@ impl Decoder {
             port: derivation.port.clone().zip(encoder.port_column()),
             keys,
             time: encoder.series().pace.as_ref().map(|pace| pace.time.clone()),
+            totals: encoder.series().total_names().cloned().collect(),
             missing: encoder.conventions.missing.clone(),
         }
     }
@@ -193,7 +196,17 @@ impl Decoder {
         bad_rows.sort_by_key(|bad| bad.row);
         bad_rows.dedup_by_key(|bad| bad.row);
         let times = self.time.as_ref().map(|time| time.moments(rows)).unwrap_or_default();
-        Raw { cells: Cells::new(width, cells), flows, times, bad_rows }
+        Raw { cells: Cells::new(width, cells), flows, times, totals: self.totals(rows), bad_rows }
+    }
+
+    fn totals(&self, rows: &Rows) -> Vec<Vec<f64>> {
+        let columns = Vec::from_iter(self.totals.iter().map(|name| rows.header().find(name)));
+        let exact = |row, column: Option<usize>| match column.map(|at| rows.reading(row, at, &[])) {
+            Some(Reading::Number(total)) => total,
+            _ => f64::NAN,
+        };
+        let count = if columns.is_empty() { 0 } else { rows.len() };
+        (0..count).map(|row| columns.iter().map(|&column| exact(row, column)).collect()).collect()
     }
 
     fn fill_texts(&self, rows: &Rows, cells: &mut [f32]) {

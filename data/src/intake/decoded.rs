@@ -14,6 +14,8 @@ pub(crate) struct Raw {
     pub flows: Vec<Flow>,
     /// For each row, if the model knows the pace of its series.
     pub times: Vec<Moment>,
+    /// For each row, its running totals if it has any. A cell has too few digits for the rise of an old meter.
+    pub totals: Vec<Vec<f64>>,
     /// The rows that cannot be read, in order.
     pub bad_rows: Vec<BadRow>,
 }
@@ -47,7 +49,7 @@ impl Decoded {
 impl Raw {
     /// A row that cannot be read gets no score, and so has no place in a history or a window.
     fn without_bad_rows(self) -> Self {
-        let Self { cells, flows, times, bad_rows } = &self;
+        let Self { cells, flows, times, totals, bad_rows } = &self;
         if bad_rows.is_empty() || cells.rows() == 0 {
             return self;
         }
@@ -57,6 +59,7 @@ impl Raw {
             cells: cells.select(good()),
             flows: good().filter_map(|row| flows.get(row)).copied().collect(),
             times: good().filter_map(|row| times.get(row)).copied().collect(),
+            totals: good().filter_map(|row| totals.get(row)).cloned().collect(),
             ..self
         }
     }

@@ -71,13 +71,18 @@ impl Stream {
 
     /// Takes the next block.
     pub fn advance(&mut self, block: Decoded) -> Batch {
-        let Decoded { rows, places, new_rows, raw: Raw { mut cells, flows, times, bad_rows } } =
-            block;
+        let Decoded {
+            rows,
+            places,
+            new_rows,
+            raw: Raw { mut cells, flows, times, totals, bad_rows },
+        } = block;
         let numbers = places.iter().map(|&place| self.rows + place as u64 + 1).collect();
         self.rows += new_rows as u64;
         let skipped = new_rows - places.len();
         let conducts = self.follow_hosts(&flows, &mut cells);
-        let places = self.tracked.as_ref().map(|it| self.tracks.advance(it, &mut cells, &times));
+        let places =
+            self.tracked.as_ref().map(|it| self.tracks.advance(it, &mut cells, &times, &totals));
         let places = places.unwrap_or_else(|| vec![Place::default(); cells.rows()]);
         Batch { rows, numbers, cells, flows, conducts, places, bad_rows, skipped }
     }

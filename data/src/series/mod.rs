@@ -9,7 +9,7 @@ mod trend;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use pace::{Pace, steps_between};
-pub(crate) use totals::is_running_total;
+pub use totals::Total;
 pub use track::{Place, Tracks, by_machine};
 pub(crate) use track::{Track, TrackedColumns};
 pub(crate) use trend::Trend;
@@ -22,12 +22,16 @@ pub struct Series {
     /// The category that tells machines apart.
     pub machine: Option<String>,
     /// The columns that stand for their rise since the row before.
-    pub totals: Vec<String>,
+    pub totals: Vec<Total>,
     /// Rare modes, such as maintenance, by column and value. No forecast sees them coming or going.
     pub(crate) interludes: Vec<(String, String)>,
 }
 
 impl Series {
+    pub fn total_names(&self) -> impl Iterator<Item = &String> {
+        self.totals.iter().map(|total| &total.column)
+    }
+
     /// Whether there is nothing but one row after another, if that.
     pub fn is_plain(&self) -> bool {
         *self == Self::default()

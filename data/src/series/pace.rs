@@ -34,10 +34,13 @@ fn quantile(steps: &mut [f64], share: f64) -> f64 {
 }
 
 impl Pace {
-    /// `None` unless most of the `steps` go forward.
-    pub fn of(time: TimeColumn, mut steps: Vec<f64>) -> Option<Self> {
-        let step = (!steps.is_empty()).then(|| quantile(&mut steps, 0.5)).filter(|&it| it > 0.0)?;
-        Some(Self { time, step, gap: GAP * quantile(&mut steps, 0.9) })
+    /// From the steps of each of the `machines`, the slowest of which says what a gap is. `None` unless
+    /// most go forward.
+    pub fn of(time: TimeColumn, mut machines: Vec<Vec<f64>>) -> Option<Self> {
+        machines.retain(|steps| !steps.is_empty());
+        let long = machines.iter_mut().map(|steps| quantile(steps, 0.9)).reduce(f64::max)?;
+        let step = quantile(&mut machines.concat(), 0.5);
+        (step > 0.0).then_some(Self { time, step, gap: GAP * long })
     }
 
     /// How many of the usual steps these `seconds` are, or `None` if they are a gap.

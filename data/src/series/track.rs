@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use dbso_network::Cells;
-use dbso_network::cells::BLANK;
 use serde::{Deserialize, Serialize};
 
-use super::totals::rate;
-use super::{Pace, Trend};
+use super::{Pace, Total, Trend};
 use crate::Encoder;
 use crate::encoder::Categories;
 use crate::time::{Clock, Moment};
@@ -26,7 +24,7 @@ pub struct Place {
 pub(crate) struct TrackedColumns {
     pub pace: Option<Pace>,
     pub machine: Option<usize>,
-    pub totals: Vec<usize>,
+    pub totals: Vec<(usize, Total)>,
     /// Each with its cell.
     pub interludes: Vec<(usize, f32)>,
     /// The readings that have a trend. Those come last in a row.
@@ -37,8 +35,10 @@ impl TrackedColumns {
     /// `None` unless each row takes something from those before it.
     pub fn of(encoder: &Encoder) -> Option<Self> {
         let series = &encoder.conventions.series;
-        let places = |names: &[String]| names.iter().filter_map(|it| encoder.place(it)).collect();
-        let (totals, trends) = (places(&series.totals), places(&encoder.derivation().trends));
+        let total = |total: &Total| Some((encoder.place(&total.column)?, total.clone()));
+        let totals = series.totals.iter().filter_map(total).collect();
+        let trends =
+            encoder.derivation().trends.iter().filter_map(|it| encoder.place(it)).collect();
         let interlude = |(name, value): &(String, String)| {
             let column = encoder.place(name)?;
             Some((column, Categories::of(&encoder.columns()[column])?.cell(value)))
@@ -62,7 +62,7 @@ pub(crate) struct Track {
     clock: Option<Clock>,
     /// The one that its last row was in.
     interlude: Option<usize>,
-    totals: Vec<Option<f32>>,
+    totals: Vec<Option<f64>>,
     trends: Vec<Trend>,
 }
 
@@ -75,11 +75,12 @@ impl Track {
     }
 
     /// Completes that `row`, which came after these `seconds`. Returns whether it starts afresh: after
-    /// a gap, or where an interlude begins or ends.
+    /// a gap, or where an interlude begins or ends. It takes its totals from `exact`, if that has them.
     pub fn complete(
         &mut self,
         columns: &TrackedColumns,
         row: &mut [f32],
+        exact: &[f64],
         seconds: Option<f64>,
     ) -> bool {
         let timed = columns.pace.as_ref().zip(seconds);
@@ -90,10 +91,13 @@ impl Track {
             *self = Self { clock: self.clock, interlude, ..Self::default() };
         }
         self.totals.resize(columns.totals.len(), None);
-        for (&column, before) in columns.totals.iter().zip(&mut self.totals) {
-            let now = row[column];
-            row[column] =
-                before.zip(steps).map_or(BLANK, |(before, steps)| rate(before, now, steps));
+        for (index, ((column, total), before)) in
+            columns.totals.iter().zip(&mut self.totals).enumerate()
+        {
+            let cell = &mut row[*column];
+            let now =
+                exact.get(index).copied().filter(|_| cell.is_finite()).unwrap_or((*cell).into());
+            *cell = total.cell(*before, now, steps);
             *before = now.is_finite().then_some(now);
         }
         self.trends.resize_with(columns.trends.len(), Trend::default);
@@ -120,12 +124,14 @@ pub struct Tracks {
 }
 
 impl Tracks {
-    /// Completes the next rows of a stream, which have these raw `cells` and, if any, these `times`.
+    /// Completes the next rows of a stream, which have these raw `cells` and, if any, these `times`
+    /// and exact `totals`.
     pub(crate) fn advance(
         &mut self,
         columns: &TrackedColumns,
         cells: &mut Cells,
         times: &[Moment],
+        totals: &[Vec<f64>],
     ) -> Vec<Place> {
         let count = cells.rows();
         let advance = |index: usize| {
@@ -133,7 +139,7 @@ impl Tracks {
             let machine = columns.machine.map_or(0, |column| (row[column] + 1.0) as usize);
             if machine == 0 && columns.machine.is_some() {
                 self.meet_stranger();
-                Track::default().complete(columns, row, None);
+                Track::default().complete(columns, row, &[], None);
                 return Place { machine, is_fresh: true };
             }
             self.machines.resize_with(self.machines.len().max(machine + 1), Arc::default);
@@ -142,7 +148,15 @@ impl Tracks {
             if let Some((pace, seconds)) = columns.pace.as_ref().zip(seconds) {
                 pace.check(&mut self.first_steps, seconds);
             }
-            Place { machine, is_fresh: track.complete(columns, row, seconds) }
+            Place {
+                machine,
+                is_fresh: track.complete(
+                    columns,
+                    row,
+                    totals.get(index).map_or(&[], Vec::as_slice),
+                    seconds,
+                ),
+            }
         };
         (0..count).map(advance).collect()
     }

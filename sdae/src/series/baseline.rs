@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use dbso_network::Cells;
-use ndarray::{ArrayView1, ArrayView2, Axis};
+use ndarray::{ArrayView1, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use super::misfit::{Modes, column_medians, median};
@@ -43,6 +43,15 @@ pub(super) struct Baseline {
     blocks: VecDeque<Block>,
 }
 
+/// What a block has done to a baseline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Unchanged,
+    Moved,
+    /// A sensor is stuck or wild in it, so it must never become normal.
+    Refused,
+}
+
 /// How far all of these `values` reach to one side of 0, with its sign.
 fn held(values: impl Iterator<Item = f32>) -> f32 {
     let (low, high) =
@@ -60,42 +69,45 @@ impl Baseline {
         self.rows == 0
     }
 
-    /// Ends a block of rows with this many `readings`. Returns whether an offset has changed.
-    pub fn end_block(&mut self, modes: Option<&mut Modes>, readings: usize) -> bool {
+    /// Ends a block of rows with this many `readings`.
+    pub fn end_block(&mut self, modes: Option<&mut Modes>, readings: usize) -> Outcome {
         let samples = Cells::new(readings, std::mem::take(&mut self.samples));
-        let Some(modes) =
-            modes.filter(|modes| samples.rows() >= LEAST_SAMPLES && modes.may_accept(&samples))
-        else {
+        let Some(modes) = modes.filter(|_| samples.rows() >= LEAST_SAMPLES) else {
             self.blocks.clear();
-            return false;
+            return Outcome::Unchanged;
         };
+        if !modes.may_accept(&samples) {
+            self.blocks.clear();
+            return Outcome::Refused;
+        }
         self.offsets.resize(modes.coordinates.len(), 0.0);
         self.told.resize(modes.coordinates.len(), 0.0);
         let before = self.offsets.clone();
         self.return_to_training(modes, &samples);
+        if self.offsets != before {
+            // They show a change that is over.
+            self.blocks.clear();
+        }
         self.blocks.push_back(Block {
             samples: samples.values().to_vec(),
             levels: Vec::new(),
             residuals: Vec::new(),
         });
         self.blocks.retain_back(HOLD_BLOCKS);
-        let first_stale = if self.offsets == before { self.blocks.len() - 1 } else { 0 };
-        let points = modes.points(&self.window(first_stale, readings), &self.offsets);
-        self.sum_up(first_stale, readings, points.view(), modes.misfit(&points).studentised.view());
+        let points = modes.points(&samples, &self.offsets);
+        self.sum_up(
+            self.blocks.len() - 1,
+            readings,
+            points.view(),
+            modes.misfit(&points).studentised.view(),
+        );
         if self.blocks.len() == HOLD_BLOCKS {
             self.follow(modes, readings);
         }
-        self.offsets != before
+        if self.offsets == before { Outcome::Unchanged } else { Outcome::Moved }
     }
 
-    /// The samples of the blocks from the `first` on.
-    fn window(&self, first: usize, readings: usize) -> Cells {
-        Cells::new(
-            readings,
-            self.blocks.range(first..).flat_map(|block| &block.samples).copied().collect(),
-        )
-    }
-
+    /// Renews the summaries of the blocks from the `first` on.
     fn sum_up(
         &mut self,
         first: usize,
@@ -150,7 +162,7 @@ impl Baseline {
     }
 
     /// Moves the sensors that have been out of their range in every block, and then those that have
-    /// been at odds with the others.
+    /// been at odds with the others. Nothing moves unless the rows then fit better.
     fn follow(&mut self, modes: &mut Modes, readings: usize) {
         let size = self.offsets.len();
         let is_out =
@@ -161,15 +173,25 @@ impl Baseline {
         if out.is_empty() && self.worst(&movable).is_none() {
             return;
         }
-        let window = self.window(0, readings);
+        let samples = self.blocks.iter().flat_map(|block| &block.samples);
+        let window = Cells::new(readings, samples.copied().collect());
         let mut points = modes.points(&window, &self.offsets);
         let mut misfit = modes.misfit(&points);
-        let mut steps = Vec::from_iter(
-            out.iter().map(|&at| (at, self.step(misfit.deviations.column(at), readings))),
-        );
+        let (before, cost) =
+            ((self.offsets.clone(), self.blocks.clone()), median(misfit.costs.view()));
+        let into_range = |&at: &usize| {
+            let step = self.step(misfit.deviations.column(at), readings);
+            (at, modes.with_swing(at, points.column(at), step))
+        };
+        let mut steps = Vec::from_iter(out.iter().map(into_range));
         for _ in 0..size {
             let worst = self.worst(&movable).filter(|_| steps.is_empty());
             steps.extend(worst.map(|at| (at, self.step(misfit.residuals.column(at), readings))));
+            // Where no shift explains a change, the others must not be pushed out of range to fit it.
+            steps.retain(|&(at, step)| {
+                let level = median(points.column(at));
+                step != 0.0 && modes.excess(at, level - step).abs() <= modes.excess(at, level).abs()
+            });
             if steps.is_empty() {
                 break;
             }
@@ -180,17 +202,21 @@ impl Baseline {
             misfit = modes.misfit(&points);
             self.sum_up(0, readings, points.view(), misfit.studentised.view());
         }
+        if median(misfit.costs.view()) >= cost {
+            (self.offsets, self.blocks) = before;
+        }
     }
 
     /// How far to move a sensor with these `residuals`, one for each sample: by no more than every
-    /// block shows, so that a short attack cannot ride on a drift.
+    /// block shows, so that a short attack cannot ride on a drift, and only if the latest still do.
     fn step(&self, mut residuals: ArrayView1<f32>, readings: usize) -> f32 {
+        let latest = median(residuals.slice(s![residuals.len() - LEAST_SAMPLES..]));
         let medians = self.blocks.iter().map(|block| {
             let own;
             (own, residuals) = residuals.split_at(Axis(0), block.samples.len() / readings);
             median(own)
         });
-        held(medians)
+        held(medians.chain([latest]))
     }
 
     /// The one of these `coordinates` whose residual has held furthest out, if that is far enough.

@@ -7,7 +7,7 @@ use dbso_network::Cells;
 use dbso_network::kernels::InstructionSet;
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, Outcome};
 use super::misfit::Modes;
 use super::of_machine;
 use crate::Model;
@@ -33,11 +33,11 @@ pub(crate) struct Run {
     pub offsets: Vec<(u32, f32)>,
 }
 
-/// A baseline's offsets after the row that made them news.
-pub(super) struct Move {
-    pub row: usize,
-    pub offsets: Vec<(u32, f32)>,
-    pub is_new: bool,
+/// What has become of a baseline at one row.
+pub(super) enum Event {
+    Refused,
+    /// With its offsets. If those are news, it says whether a sensor has moved for the first time.
+    Moved(Vec<(u32, f32)>, Option<bool>),
 }
 
 /// How the rows of a block are to be scored.
@@ -46,7 +46,8 @@ pub struct Plan {
     pub places: Vec<Place>,
     /// None for a model without a history.
     pub(crate) runs: Vec<Run>,
-    pub(super) moves: Vec<Move>,
+    /// By rising row.
+    pub(super) events: Vec<(usize, Event)>,
 }
 
 impl Run {
@@ -113,23 +114,24 @@ impl Histories {
                 }
                 plan.runs.last_mut().expect("there is a run").rows.push(row);
                 past.extend(bytemuck::cast_slice::<_, u32>(cells.row(row)));
-                is_run_over =
-                    model.follows_baseline() && baseline.add(cells.row(row), readings) && {
-                        let modes = modes.get_or_insert_with(|| Modes::of(set, model, machine));
-                        baseline.end_block(modes.as_mut(), readings)
-                    };
-                if let Some(Some(modes)) = modes.as_ref().filter(|_| is_run_over) {
-                    *offsets = baseline.offsets(modes);
-                    plan.moves.extend(baseline.take_news(modes).map(|is_new| Move {
-                        row,
-                        offsets: offsets.clone(),
-                        is_new,
-                    }));
+                is_run_over = false;
+                if !model.follows_baseline() || !baseline.add(cells.row(row), readings) {
+                    continue;
+                }
+                let modes = modes.get_or_insert_with(|| Modes::of(set, model, machine));
+                match (baseline.end_block(modes.as_mut(), readings), modes) {
+                    (Outcome::Refused, _) => plan.events.push((row, Event::Refused)),
+                    (Outcome::Moved, Some(modes)) => {
+                        (*offsets, is_run_over) = (baseline.offsets(modes), true);
+                        plan.events
+                            .push((row, Event::Moved(offsets.clone(), baseline.take_news(modes))));
+                    }
+                    _ => {}
                 }
             }
             *past = past[past.len().saturating_sub(kept)..].to_vec();
         }
-        plan.moves.sort_by_key(|it| it.row);
+        plan.events.sort_by_key(|&(row, _)| row);
         plan
     }
 

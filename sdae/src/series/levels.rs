@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::histories::Event;
 use super::noise_floor::NoiseFloor;
 use super::{Change, Plan, of_machine};
 use crate::score::WILD_SCORE;
@@ -13,7 +14,7 @@ use crate::{Assessment, Model, Smoother};
 struct Level {
     smoother: Smoother,
     floor: NoiseFloor,
-    /// As they were last told.
+    /// The baseline's, for the records of the floor.
     offsets: Vec<(u32, f32)>,
 }
 
@@ -50,7 +51,7 @@ impl Levels {
         plan: &Plan,
         rows: &mut [Assessment],
     ) -> Settled {
-        let (mut settled, mut moves) = (Settled::default(), plan.moves.iter().peekable());
+        let (mut settled, mut events) = (Settled::default(), plan.events.iter().peekable());
         if window == 1 && !model.follows_baseline() {
             return settled;
         }
@@ -61,9 +62,12 @@ impl Levels {
                 level.smoother = Smoother::new(window);
             }
             let mut news = None;
-            if let Some(moved) = moves.next_if(|moved| moved.row == index) {
-                level.offsets.clone_from(&moved.offsets);
-                news = Some(moved.is_new);
+            match events.next_if(|(row, _)| *row == index) {
+                Some((_, Event::Moved(offsets, is_news))) => {
+                    (level.offsets, news) = (offsets.clone(), *is_news)
+                }
+                Some((_, Event::Refused)) => level.floor.refuse_block(),
+                None => {}
             }
             if model.follows_baseline() {
                 let own = row.score;
@@ -73,7 +77,9 @@ impl Levels {
             *row = level.smoother.push(*row);
             if let Some(is_new) = news {
                 let (floor, mut restless) = level.floor.as_told();
-                restless.retain(|&column| (column as usize) < model.encoder().columns().len());
+                let (columns, machine) =
+                    (model.encoder().columns().len(), model.encoder().machine());
+                restless.retain(|&it| (it as usize) < columns && Some(it as usize) != machine);
                 let change = Change { offsets: level.offsets.clone(), floor, restless, is_new };
                 if is_new {
                     // A drift may be followed before any row stands out. So this row opens an incident,

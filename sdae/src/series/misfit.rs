@@ -6,12 +6,15 @@ use dbso_network::kernels::{InstructionSet, ROWS, Strip};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 use crate::Model;
+use crate::calibration::Quantiles;
 use crate::terms::density::{Coordinate, Measure};
 use crate::terms::relations::Relations;
 use crate::terms::stuck::scale_of;
 
 /// A reading this many ranges beyond those of training is wild.
 const WILD: f32 = 4.0;
+/// The far end of a sensor's swing is where this share of its readings lie beyond.
+const SWING_SHARE: f64 = 0.1;
 
 /// One machine's relations, at work on raw rows without blanks.
 pub(super) struct Modes<'a> {
@@ -109,6 +112,18 @@ impl<'a> Modes<'a> {
     pub fn excess(&self, index: usize, level: f32) -> f32 {
         let ranges = &self.relations.ranges;
         level - level.min(ranges[[1, index]]).max(ranges[[0, index]])
+    }
+
+    /// The `step` of a coordinate that is out of its range, made long enough for all that its `levels`
+    /// swing through. It grows by no more than that range.
+    pub fn with_swing(&self, index: usize, levels: ArrayView1<f32>, step: f32) -> f32 {
+        let far = Quantiles::of_sample(
+            levels.to_vec(),
+            if step > 0.0 { SWING_SHARE } else { 1.0 - SWING_SHARE },
+        );
+        let width = (self.relations.ranges[[1, index]] - self.relations.ranges[[0, index]]).abs();
+        let needed = self.excess(index, far).abs().min(step.abs() + width).max(step.abs());
+        if step == 0.0 { 0.0 } else { needed.copysign(step) }
     }
 
     pub fn misfit(&mut self, points: &Array2<f32>) -> Misfit {

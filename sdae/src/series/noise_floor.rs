@@ -20,6 +20,8 @@ const SHARE: f64 = 0.25;
 const BLOCKS: usize = 2 * HOLD_BLOCKS - 1;
 /// Chance gives a smaller excess.
 const LEAST_EXCESS: f32 = 0.1;
+/// A floor above this would hide all but wild faults, so such a change goes on raising alerts.
+const MOST_FLOOR: f32 = 2.5;
 /// It is told when it has risen this far, which is threefold in rarity.
 const NEWS: f32 = 0.5;
 const MOST_NAMED: usize = 3;
@@ -45,7 +47,8 @@ pub(super) struct NoiseFloor {
 
 impl NoiseFloor {
     /// Lowers the score of the next `row`, unless it is wild. Neither such rows nor known attacks raise the floor. If the floor has then become news, returns whether it has just
-    /// left 0. It does not rise while the `offsets_move`, since those may explain the change.
+    /// left 0. It does not rise while the `offsets_move`, since those may explain the change, or
+    /// if the change has just ended.
     pub fn lower(&mut self, row: &mut Assessment, offsets_move: bool) -> Option<bool> {
         // A stuck sensor scores as a wild reading does.
         let is_wild = row.score >= WILD_SCORE;
@@ -58,9 +61,15 @@ impl NoiseFloor {
         (self.scores.len() >= BLOCK).then(|| self.end_block(offsets_move))?
     }
 
+    /// Keeps the present block from raising the floor.
+    pub fn refuse_block(&mut self) {
+        self.scores.fill(0.0);
+    }
+
     fn end_block(&mut self, offsets_move: bool) -> Option<bool> {
         let [median, high] =
             [0.5, SHARE].map(|share| Quantiles::of_sample(self.scores.clone(), share));
+        let lately = Quantiles::of_sample(self.scores.split_off(BLOCK - BLOCK / 4), 0.5);
         self.scores.clear();
         self.blocks.push_back(Block { median, excess: high + libm::log10(SHARE) as f32 });
         self.blocks.retain_back(BLOCKS);
@@ -78,7 +87,8 @@ impl NoiseFloor {
         // A pause ends a change, so faults that follow each other never become one.
         let latest = self.blocks.iter().rev().take(HOLD_BLOCKS);
         let floor = latest.fold(held, |floor, block| floor.min(block.median)).max(0.0);
-        self.floor = if offsets_move { floor.min(self.floor) } else { floor };
+        let may_rise = !offsets_move && floor <= MOST_FLOOR.min(lately);
+        self.floor = if may_rise { floor } else { floor.min(self.floor) };
 
         self.idle = if self.floor > 0.0 { 0 } else { self.idle.saturating_add(1) };
         let is_news = self.floor >= self.told + NEWS || self.idle >= BLOCKS && self.told > 0.0;

@@ -9,6 +9,7 @@ use dbso_network::{Cells, Layout};
 use serde::{Deserialize, Serialize};
 
 use super::{Blame, Kind, Term};
+use crate::calibration::Quantiles;
 use crate::graph::wire::DataType;
 use crate::graph::{Series, Value, sum_before};
 use crate::observation::{Observation, ObservationGraph};
@@ -19,6 +20,8 @@ const ROUNDING_SLACK: f64 = 0.003;
 pub const SCALED_SLACK: f32 = 1e-4;
 /// A sensor is stuck after twice as many repeats as it ever had, and no sooner than this.
 const LEAST_REPEATS: u32 = 12;
+/// A dead sensor may flicker in its last digit, and so have one value in only this share of the rows.
+const DEAD_SHARE: f32 = 0.7;
 
 /// A row with every cell blank is beyond any such limits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -120,16 +123,24 @@ impl RepeatLimits {
 
     /// Whether these raw `rows`, which are taken from a long stretch, show a stuck sensor or a frozen feed.
     pub fn are_breached_by(&self, encoder: &Encoder, rows: &Cells) -> bool {
-        let is_constant = |limit: &&RepeatLimit| {
-            (1..rows.rows()).all(|row| rows.row(row)[limit.column] == rows.row(0)[limit.column])
-        };
-        let is_stuck = |limit: &RepeatLimit| {
+        // For each sensor, its median and the share of the rows that have just that.
+        let medians = self.repeats.iter().map(|limit| {
+            let values = rows.matrix().column(limit.column).to_vec();
+            let median = Quantiles::of_sample(values.clone(), 0.5);
+            let share =
+                values.iter().filter(|&&it| it == median).count() as f32 / values.len() as f32;
+            (limit, median, share)
+        });
+        let is_stuck = |(limit, median, share): (&RepeatLimit, f32, f32)| {
             let scale = scale_of(encoder, limit.column).expect("limits are on numbers");
-            limit.stuck_after[limit.kind(scale, scale.apply(rows.row(0)[limit.column]))].is_some()
+            let scaled = scale.apply(median);
+            // A pump may be idle in most rows, however short its rests.
+            let is_at_end = limit.ends.iter().any(|end| (scaled - end).abs() <= SCALED_SLACK);
+            limit.stuck_after[limit.kind(scale, scaled)].is_some()
+                && share >= if is_at_end { 1.0 } else { DEAD_SHARE }
         };
-        let constant = Vec::from_iter(self.repeats.iter().filter(is_constant));
-        constant.len() == self.repeats.len() && self.frozen_after.is_some()
-            || constant.into_iter().any(is_stuck)
+        self.frozen_after.is_some() && medians.clone().all(|(.., share)| share == 1.0)
+            || medians.into_iter().any(is_stuck)
     }
 
     /// Whether they fit the `encoder`, and need no more past than `history`.

@@ -47,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         warn!("give each call the rows of one machine in {}", quoted(machine));
     }
     if !series.totals.is_empty() {
-        warn!("for {}, give the rise since the row before", listed(&series.totals));
+        warn!("for {}, give the rise since the row before", listed(series.total_names()));
     }
     match model.window() {
         1 => info!("any smoothing is left to the caller"),

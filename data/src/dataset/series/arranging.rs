@@ -3,7 +3,7 @@
 use dbso_network::Cells;
 
 use crate::dataset::raw::Labelled;
-use crate::series::{Pace, Track, TrackedColumns, Trend, is_running_total, steps_between};
+use crate::series::{Pace, Total, Track, TrackedColumns, Trend, steps_between};
 use crate::time::Moment;
 
 /// Trends make four columns of each reading, so a wider series does without.
@@ -23,7 +23,8 @@ impl Labelled {
         let machines = self.rows_by_machine();
         let tracked = self.tracked_columns(&machines);
         let name = |&column: &usize| self.columns[column].name.clone();
-        self.conventions.series.totals = tracked.totals.iter().map(name).collect();
+        self.conventions.series.totals =
+            tracked.totals.iter().map(|(_, total)| total.clone()).collect();
         self.conventions.derivation.trends = tracked.trends.iter().map(name).collect();
         let named = |&(at, cell): &(usize, f32)| {
             Some((name(&at), self.columns[at].values.as_ref()?[cell as usize].clone()))
@@ -53,16 +54,18 @@ impl Labelled {
     fn tracked_columns(&self, machines: &[Vec<usize>]) -> TrackedColumns {
         let pace = self.times.as_ref().and_then(|(column, times)| {
             let steps =
-                machines.iter().flat_map(|rows| steps_between(rows.iter().map(|&row| times[row])));
-            Pace::of(column.clone(), steps.collect())
+                |rows: &Vec<usize>| steps_between(rows.iter().map(|&row| times[row])).collect();
+            Pace::of(column.clone(), machines.iter().map(steps).collect())
         });
         let numbers = || (0..self.columns.len()).filter(|&at| self.columns[at].values.is_none());
         let pairs = |column: usize| {
             let pairs = machines.iter().flat_map(|rows| rows.array_windows());
             pairs.map(move |pair: &[usize; 2]| pair.map(|row| self.cells.row(row)[column]))
         };
-        let is_total = |&at: &usize| {
-            !self.conventions.kept.contains(&self.columns[at].name) && is_running_total(pairs(at))
+        let total = |at: usize| {
+            let name =
+                Some(&self.columns[at].name).filter(|it| !self.conventions.kept.contains(it))?;
+            Some((at, Total::of(name, pairs(at))?))
         };
         let mut trends =
             Vec::from_iter(numbers().filter(|&at| pairs(at).any(|[before, now]| before < now)));
@@ -73,7 +76,7 @@ impl Labelled {
         TrackedColumns {
             pace,
             machine: self.machine(),
-            totals: numbers().filter(is_total).collect(),
+            totals: numbers().filter_map(total).collect(),
             interludes: self.interludes(),
             trends,
         }
@@ -121,7 +124,7 @@ impl Labelled {
                 let time = self.times.as_ref().map_or(Moment::UNKNOWN, |(_, times)| times[row]);
                 whole[..width].copy_from_slice(self.cells.row(row));
                 let seconds = track.reach(time);
-                is_fresh[row] = track.complete(tracked, &mut whole, seconds) || row == rows[0];
+                is_fresh[row] = track.complete(tracked, &mut whole, &[], seconds) || row == rows[0];
                 self.cells.row_mut(row).copy_from_slice(&whole[..width]);
                 trends[row * added..][..added].copy_from_slice(&whole[width..]);
             }

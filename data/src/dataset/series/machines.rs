@@ -1,19 +1,20 @@
 //! Finds the column that tells several machines in one table apart.
 
 use dbso_common::Settings;
-use dbso_common::text::quoted;
+use dbso_common::text::{quoted, shell_word};
 use dbso_network::Cells;
 use dbso_network::cells::ordered;
 use foldhash::HashMap;
 
 use super::is_series;
+use crate::dataset::counters::EXACT;
 use crate::dataset::finding_keys::has_no_keys;
 use crate::dataset::raw::Labelled;
 use crate::encoder::RawColumn;
 
 /// The earliest rows settle the question.
 const MOST_ROWS: usize = 50_000;
-/// A machine has this many rows at least, on average.
+/// A machine has this many rows at least.
 const LEAST_ROWS: usize = 20;
 /// It is logged at a steady pace: this share of its steps lie between half the median and twice that.
 const STEADY: f64 = 0.8;
@@ -35,17 +36,21 @@ impl Timeline {
         Self(rows)
     }
 
-    /// The step of the rows with the same `key`, if it is steady.
+    /// The shortest step at which the rows of one `key` come, if each has a steady one.
     fn steady_step(&self, key: impl Fn(usize) -> f32) -> Option<f64> {
-        let mut latest = HashMap::default();
-        let step =
-            |&(row, time): &(usize, f64)| Some(time - latest.insert(key(row).to_bits(), time)?);
-        let mut steps = Vec::from_iter(self.0.iter().filter_map(step));
-        steps.sort_unstable_by(f64::total_cmp);
-        let step = *steps.get(steps.len() / 2).filter(|&&step| step > 0.0)?;
-        let near = steps.iter().filter(|it| (step / 2.0..=2.0 * step).contains(it)).count();
-        (latest.len() * LEAST_ROWS <= self.0.len() && near as f64 >= STEADY * steps.len() as f64)
-            .then_some(step)
+        let mut times = HashMap::<u32, Vec<f64>>::default();
+        self.0
+            .iter()
+            .for_each(|&(row, time)| times.entry(key(row).to_bits()).or_default().push(time));
+        let (mut shortest, mut steady) = (f64::INFINITY, 0);
+        for times in times.values().filter(|times| times.len() >= LEAST_ROWS) {
+            let mut steps = Vec::from_iter(times.array_windows().map(|[before, now]| now - before));
+            let step = *steps.select_nth_unstable_by(times.len() / 2, f64::total_cmp).1;
+            steady += steps.iter().filter(|it| (step / 2.0..=2.0 * step).contains(it)).count();
+            shortest = shortest.min(step);
+        }
+        (shortest > 0.0 && steady > 0 && steady as f64 >= STEADY * self.0.len() as f64)
+            .then_some(shortest)
     }
 
     /// Whether the rows of each `key` have a steady step, and those of several share the same time.
@@ -96,6 +101,16 @@ impl Labelled {
             return Err(format!(
                 "{} names {count} machines, and the limit is {most}: raise data.most_categories, or train on fewer with --where",
                 quoted(&column.name)
+            ));
+        }
+        let is_rounded = |name: &String| name.parse::<f32>().is_ok_and(|code| code.abs() >= EXACT);
+        let was_number =
+            self.columns.iter().any(|it| it.name == column.name && it.values.is_none());
+        if !is_given && was_number && column.values.iter().flatten().any(is_rounded) {
+            return Err(format!(
+                "{} seems to name machines, by codes that are too long for numbers: say so with --key {}",
+                quoted(&column.name),
+                shell_word(&column.name)
             ));
         }
         self.conventions.series.machine = Some(column.name.clone());
