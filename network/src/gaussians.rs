@@ -115,10 +115,17 @@ impl<'a> Residuals<'a> {
             let cost = self.offsets.iter().zip(&self.products).fold(start, add);
             let is_least = cost.zip(&self.cost, |cost, least| f32::from(cost < least));
             self.cost = self.cost.zip(&cost, f32::min);
+            if !is_least.0.contains(&1.0) {
+                continue;
+            }
+            // On bits, so that it needs no branch.
+            let masks = is_least.0.map(|is_least| (is_least as u32).wrapping_neg());
             let choose = |old: &Strip, new: Strip| {
-                Strip::from_fn(
-                    |lane| if is_least.0[lane] > 0.0 { new.0[lane] } else { old.0[lane] },
-                )
+                Strip::from_fn(|lane| {
+                    f32::from_bits(
+                        new.0[lane].to_bits() & masks[lane] | old.0[lane].to_bits() & !masks[lane],
+                    )
+                })
             };
             self.component = choose(&self.component, Strip::ZERO.map(|_| index as f32));
             for (at, (residual, product)) in

@@ -40,6 +40,10 @@ pub(super) fn median(values: ArrayView1<f32>) -> f32 {
     *values.to_vec().select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
 }
 
+fn strip_of(values: ArrayView1<f32>) -> Strip {
+    Strip::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0))
+}
+
 pub(super) fn column_medians(values: ArrayView2<f32>) -> Array1<f32> {
     values.map_axis(Axis(0), median)
 }
@@ -75,11 +79,29 @@ impl<'a> Modes<'a> {
 
     /// The coordinate with this index of each of the `rows`, less an `offset` in its sensor's unit.
     pub fn coordinate(&self, rows: &Cells, index: usize, offset: f32) -> Array1<f32> {
-        let coordinate = &self.coordinates[index];
-        let scale = scale_of(self.model.encoder(), coordinate.column);
-        rows.matrix().column(coordinate.column).mapv(|cell| {
-            coordinate.of_cell(&self.model.layout, scale.map_or(cell, |it| it.apply(cell - offset)))
-        })
+        let Coordinate { column, measure } = &self.coordinates[index];
+        let mut cells = rows.matrix().column(*column).to_vec();
+        let first_input = self.model.layout.fields()[*column].1.start;
+        match measure {
+            Measure::Number { line, .. } => {
+                cells.iter_mut().for_each(|cell| *cell -= offset);
+                scale_of(self.model.encoder(), *column)
+                    .inspect(|it| it.apply_to_column(&mut cells, 1, 0));
+                for cells in cells.chunks_mut(ROWS) {
+                    let mut strip = strip_of(ArrayView1::from(&*cells));
+                    self.set.interpolate(&mut strip, line);
+                    cells.copy_from_slice(&strip.0[..cells.len()]);
+                }
+                cells.into()
+            }
+            Measure::Category { input, gain } => {
+                let category = (input - first_input) as f32;
+                cells.iter().map(|&cell| gain * f32::from(cell == category)).collect()
+            }
+            Measure::Other { gain, .. } => {
+                cells.iter().map(|&cell| gain * f32::from(cell < 0.0)).collect()
+            }
+        }
     }
 
     /// The same for all, with their `offsets`.
@@ -138,10 +160,8 @@ impl<'a> Modes<'a> {
             modes.precisions[[mode, at, at]].sqrt().recip()
         });
         for (panel, rows) in points.axis_chunks_iter(Axis(0), ROWS).enumerate() {
-            let strip = |column: ArrayView1<f32>| {
-                Strip::from_fn(|lane| column.get(lane).copied().unwrap_or(0.0))
-            };
-            self.residuals.find(self.set, &Vec::from_iter(rows.columns().into_iter().map(strip)));
+            self.residuals
+                .find(self.set, &Vec::from_iter(rows.columns().into_iter().map(strip_of)));
             for (lane, row) in (panel * ROWS..).take(rows.nrows()).enumerate() {
                 let mode = self.residuals.component.0[lane] as usize;
                 misfit.costs[row] = self.residuals.cost.0[lane];

@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use dbso_network::Layout;
 use dbso_network::kernels::{InstructionSet, PiecewiseLinear, Strip};
 use serde::{Deserialize, Serialize};
 
@@ -40,16 +39,6 @@ pub enum Measure {
 }
 
 impl Coordinate {
-    /// Its value for one scaled `cell` of its column, which is not blank.
-    pub(crate) fn of_cell(&self, layout: &Layout, cell: f32) -> f32 {
-        let category = |input: usize| (input - layout.fields()[self.column].1.start) as f32;
-        match &self.measure {
-            Measure::Number { line, .. } => line.at(cell),
-            Measure::Category { input, gain } => gain * f32::from(cell == category(*input)),
-            Measure::Other { gain, .. } => gain * f32::from(cell < 0.0),
-        }
-    }
-
     /// `all` of them side by side.
     pub(crate) fn graph<'g>(all: &[Self], inputs: Value<'g>) -> Value<'g> {
         Value::side_by_side(&Vec::from_iter(all.iter().map(|at| at.measure.graph(inputs))))
