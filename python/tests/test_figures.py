@@ -77,5 +77,15 @@ def test_a_long_report_keeps_one_wild_row_and_stays_small(tank, tmp_path):
     rows.loc[54_321, "outflow"] = 1e4
     tank.detect(rows, report=tmp_path / "long.html")
     timeline = carried(tmp_path / "long.html")["timeline"]
-    assert timeline["edges"][np.argmax(timeline["highest"])] == 54_301
+    assert timeline["labels"][np.argmax(timeline["highest"])]["row"] == 54_301
     assert (tmp_path / "long.html").stat().st_size < 500_000
+
+
+def test_a_lasting_change_is_accepted_unless_the_baseline_is_fixed(tank):
+    rows = plant.readings(3000, seed=3)
+    rows["outflow"] += 40
+    followed, fixed = (
+        (tank.detect(rows, fixed_baseline=is_fixed)["verdict"][2000:] == "attack").mean()
+        for is_fixed in [False, True]
+    )
+    assert followed < 0.1 < 0.9 < fixed
