@@ -90,7 +90,8 @@ fn onnxruntime_agrees_on_the_rows_of_one_machine() {
     let (folder, names) = (Folder::new(), ["a", "b", "c"]);
     folder.write("year.csv", fleet(0..2000, names, |_| 0.0));
     folder.run(&format!("{TRAIN} year.csv")).succeeded();
-    let later = fleet(2000..2400, names, |hour| f64::from(hour >= 2300));
+    // Within one month, since these have 28 days and a graph sees no gaps.
+    let later = fleet(2016..2400, names, |hour| f64::from(hour >= 2300));
     let own = later.split_inclusive('\n').filter(|line| !line.starts_with(['a', 'c']));
     folder.write("one.csv", String::from_iter(own));
     super::exporting::assert_runtimes_agree(&folder, "one.csv");
